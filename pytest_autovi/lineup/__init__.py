@@ -1,0 +1,1 @@
+"""The test: null draws, the p-value, severity and findings."""

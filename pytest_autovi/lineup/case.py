@@ -1,0 +1,111 @@
+"""A model made ready for the test: its residuals on a unit scale, its views and its nulls."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.errors import CannotCheck
+from pytest_autovi.fits.fit import MEAN_ONLY, Fit
+from pytest_autovi.fits.kinds import as_fit
+from pytest_autovi.fits.order import row_order
+from pytest_autovi.lineup.contest import Scores, stream
+from pytest_autovi.lineup.nulls import Nulls, nulls_for, smooth_spread, standardised
+from pytest_autovi.lineup.views import View, choose_views
+from pytest_autovi.options import HETEROSKEDASTICITY, NON_NORMALITY, Options
+from pytest_autovi.vision.network import Network
+from pytest_autovi.vision.outliers import outlier_divergence
+from pytest_autovi.vision.raster import Canvas
+from pytest_autovi.vision.reading import Reading, draw
+from pytest_autovi.wording import counted
+
+MIN_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Case:
+    fit: Fit
+    allowed: frozenset[str]
+    reading: Reading
+    order: Ints
+    views: list[View]
+    z: Floats
+    spread: Floats | None  # each row's relative SD, where the model leaves it open
+    nulls: Nulls
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, model: Any, X: Any, y: Any, options: Options, *, every_row: bool = False) -> "Case":
+        fit = as_fit(model, X, y, options.family)
+        require_rows(fit.n, fit.rows.dropped)
+        extra = fit.rows.aligned(options.extra)
+        order = row_order(fit, extra.values())
+        _require_residuals(fit)
+        fit = fit.under(options.allow, order)
+        allowed = options.allow | fit.origin.allowed
+        reading = Reading.ALL
+        if allowed & MEAN_ONLY:
+            reading = Reading.MEAN if HETEROSKEDASTICITY in allowed else Reading.MEAN_AND_SPREAD
+        views, notes = choose_views(fit, extra, options.against)
+        if not views[0].varies and allowed >= MEAN_ONLY and fit.origin.in_sample:
+            raise CannotCheck(
+                "There is nothing to check: the model is held only to its mean, which it fitted, "
+                "and no view varies. Give columns to plot against in extra=."
+            )
+        if fit.origin.design is not None and not views[0].varies and NON_NORMALITY not in allowed:
+            notes += ("No view varies, so only the shape of the residuals was checked.",)
+        z = standardised(fit, fit.resid)
+        spread = None
+        if reading is Reading.MEAN and not fit.origin.binary:
+            every_view = choose_views(fit, extra, None)[0] if options.against else views
+            spread = smooth_spread(z, every_view)
+        nulls = nulls_for(fit, reading, order, spread, stream(options.seed), every_row=every_row)
+        return cls(fit, allowed, reading, order, views, z, spread, nulls, notes)
+
+    @property
+    def scale(self) -> float:
+        """The size of one standardised residual, in the fit's own unit."""
+        resid = self.fit.resid
+        return 1.0 if self.fit.origin.fixed_scale else float(np.sqrt(resid @ resid / len(resid)))
+
+    def score(
+        self, z: Floats, canvases: list[Canvas], network: Network, at_least: float = 0.0
+    ) -> tuple[Scores, list[Floats]]:
+        """The scores and rasters of residuals (plots, rows), real or null alike."""
+        thinning = 1 if self.nulls.rows is None else z.shape[1] / len(self.nulls.rows)
+        return score_plots(z, canvases, self.reading, network, thinning, at_least)
+
+
+def score_plots(
+    z: Floats,
+    canvases: list[Canvas],
+    reading: Reading,
+    network: Network,
+    thinning: float = 1.0,
+    at_least: float = 0.0,
+) -> tuple[Scores, list[Floats]]:
+    rasters = list(draw(z, canvases, reading, thinning))
+    floor = np.log1p(outlier_divergence(z)) if reading is Reading.ALL else at_least
+    scores = Scores.of(rasters, network, floor)
+    return replace(scores, vss=scores.vss.astype(np.float32)), rasters
+
+
+def require_rows(n: int, dropped: int = 0, least: int = MIN_ROWS) -> None:
+    if n < least:
+        missing = f", after {dropped:,} with missing values were left out" * bool(dropped)
+        raise CannotCheck(
+            f"Too few rows: there {'is' if n == 1 else 'are'} {counted(n, 'row')}{missing}, and "
+            f"this check needs at least {least}."
+        )
+
+
+def _require_residuals(fit: Fit) -> None:
+    y = fit.y
+    rounding = max(1e-10 * np.ptp(y), 1e-14 * np.abs(y).max(), 1e-50)
+    if np.abs(y - fit.fitted).max() <= rounding:
+        raise CannotCheck(
+            "The fit is exact: its residuals are only rounding error, so there is nothing to "
+            "judge. Check that the outcome isn't constant or among the predictors, that there are "
+            "more rows than coefficients, and that predictions are for held-out rows."
+        )

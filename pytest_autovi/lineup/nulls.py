@@ -1,0 +1,161 @@
+"""Null residuals: what the plot would hold if the model were right."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.errors import CannotCheck
+from pytest_autovi.fits.fit import Fit
+from pytest_autovi.fits.variables import numbers
+from pytest_autovi.lineup.views import View
+from pytest_autovi.vision.raster import REFERENCE_ROWS
+from pytest_autovi.vision.reading import Reading, borrowed, unit_scale
+
+# A null on fewer rows than the data must still have this many for each coefficient, and this many
+# times the kurtosis, so that fitting and rare events look in it as they do in the data.
+_ROWS_PER_COEFFICIENT = 16
+_ROWS_PER_KURTOSIS = 100
+
+_MIN_RESIDUAL_DF = 4
+
+# A view's spread goes into the nulls when its smoothed chi-square passes this: about three times
+# what noise gives.
+_SPREAD_EVIDENCE = 16
+
+
+@dataclass(frozen=True)
+class Nulls:
+    rows: Ints | None  # the rows that a draw covers, in its order; None for all, as they are
+    draw: Callable[[int], Floats]  # count -> (count, rows), on a unit scale
+    available: int | None = None
+
+
+def standardised(fit: Fit, resid: Floats) -> Floats:
+    return resid if fit.origin.fixed_scale else unit_scale(resid)
+
+
+def nulls_for(
+    fit: Fit,
+    reading: Reading,
+    order: Ints,
+    spread: Floats | None,
+    rng: np.random.Generator,
+    *,
+    every_row: bool = False,
+) -> Nulls:
+    """`spread` is each row's relative SD, where the model leaves that open."""
+    if fit.nulls is not None:
+        return _own_nulls(fit, rng)
+    origin = fit.origin
+    size = fit.n if every_row else _rows_needed(fit, reading)
+    rows = order[((np.arange(size) + 0.5) * (fit.n / size)).astype(np.intp)]
+    basis = _basis(fit, rows)
+    if size - basis.shape[1] < _MIN_RESIDUAL_DF:
+        raise CannotCheck(
+            f"Too few rows: {size} rows and {basis.shape[1]} coefficients leave next to nothing "
+            f"to judge. A check needs at least {_MIN_RESIDUAL_DF} more rows than coefficients."
+        )
+
+    def fitted_part(errors: Floats) -> Floats:
+        return np.asarray((errors @ basis) @ basis.T)
+
+    def normal(count: int) -> Floats:
+        noise = rng.standard_normal((count, size), np.float32)
+        if origin.coupling == 1:
+            noise -= fitted_part(noise)
+        else:
+            # The fit responds to errors that are only partly the scores, and moves them in part.
+            hidden = rng.standard_normal((count, basis.shape[1]), np.float32)
+            change = origin.coupling * (noise @ basis) + (1 - origin.coupling**2) ** 0.5 * hidden
+            noise -= (origin.coupling * change) @ basis.T
+        return standardised(fit, noise)
+
+    if reading is Reading.ALL:
+        return Nulls(rows, normal)
+
+    if origin.binary:
+        chance = fit.fitted[rows].clip(1e-9, 1 - 1e-9)
+        sd = np.sqrt(chance * (1 - chance))
+
+        def outcomes(count: int) -> Floats:
+            errors = (rng.random((count, size)) < chance) - chance
+            return unit_scale(errors - sd * fitted_part(errors / sd))
+
+        return Nulls(rows, outcomes)
+
+    pool = (fit.resid if spread is None else fit.resid / spread)[order]
+    pool = unit_scale(pool - pool.mean()).astype(np.float32)
+    scale = np.float32(1) if spread is None else spread[rows].astype(np.float32)
+    # A permutation is exact, but keeps the total, which only a fitted model has used up.
+    permute = spread is None and size == fit.n and origin.design is not None
+
+    def resampled(count: int) -> Floats:
+        if permute:
+            errors = rng.permuted(np.broadcast_to(pool, (count, size)), axis=1)
+        else:
+            errors = pool[rng.integers(0, fit.n, (count, size))] * scale
+        return unit_scale(errors - fitted_part(errors))
+
+    return Nulls(rows, resampled)
+
+
+def smooth_spread(z: Floats, views: list[View]) -> Floats:
+    """Each row's relative SD, as a product of smooth factors, one from each view that shows one."""
+    spread, size = np.ones(len(z)), np.abs(z)
+    for view in views:
+        totals = view.canvas.totals
+        relative = size / size.mean()
+        ratio = (borrowed(view.sums(relative), totals) + 1) / (totals + 1)
+        if totals @ (ratio - 1) ** 2 > _SPREAD_EVIDENCE * relative.var():
+            factor = ratio[view.canvas.columns]
+            spread, size = spread * factor, size / factor
+    return spread
+
+
+def _rows_needed(fit: Fit, reading: Reading) -> int:
+    if fit.n <= REFERENCE_ROWS:
+        return fit.n
+    design, kurtosis = fit.origin.design, 0.0
+    if fit.origin.binary:
+        variance = (fit.fitted * (1 - fit.fitted)).clip(1e-12)
+        kurtosis = float((variance * (1 - 3 * variance)).mean() / variance.mean() ** 2)
+    elif reading is not Reading.ALL:
+        kurtosis = float(np.mean(np.square(np.square(unit_scale(fit.resid)))))
+    coefficients = 0 if design is None else design.shape[1]
+    wanted = max(REFERENCE_ROWS, _ROWS_PER_COEFFICIENT * coefficients, _ROWS_PER_KURTOSIS * kurtosis)
+    return int(min(fit.n, wanted))
+
+
+def _basis(fit: Fit, rows: Ints) -> Floats:
+    """An orthonormal basis (rows, rank) of the design, whatever its columns' units."""
+    design, scale = fit.origin.design, fit.origin.design_scale
+    if design is None or not design.shape[1]:
+        return np.empty((len(rows), 0), np.float32)
+    design = design[rows] if scale is None else design[rows] * scale[rows, None]
+    lengths = np.sqrt(np.einsum("ij,ij->j", design, design))
+    basis, triangle = np.linalg.qr(design / np.where(lengths > 0, lengths, 1))
+    if np.abs(triangle.diagonal()).min() < 1e-11:
+        rotation, singular, _ = np.linalg.svd(triangle, full_matrices=False)
+        basis = basis @ rotation[:, singular > 1e-11]
+    return basis.astype(np.float32)
+
+
+def _own_nulls(fit: Fit, rng: np.random.Generator) -> Nulls:
+    source, used = fit.nulls, 0
+    assert source is not None
+
+    def draw(count: int) -> Floats:
+        nonlocal used
+        drawn = source(rng, count) if callable(source) else source[used : used + count]
+        used += count
+        drawn = numbers(np.asarray(drawn), "the fit's nulls")
+        if drawn.shape != (count, fit.n) or np.isnan(drawn.sum()):
+            raise CannotCheck(
+                f"The fit's nulls must be numbers of shape {(count, fit.n)} when {count} are asked "
+                f"for, with none missing; these have shape {drawn.shape}."
+            )
+        return standardised(fit, drawn)
+
+    return Nulls(None, draw, None if callable(source) else len(source))

@@ -1,0 +1,1 @@
+"""Plot -> raster -> score. The only code that knows TFLite."""

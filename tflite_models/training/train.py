@@ -1,0 +1,69 @@
+"""Fit the network so that its score both estimates D and tells faint faults from nulls."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from pytest_autovi.arrays import Floats
+from tflite_models.training import paper
+from tflite_models.training.network import build
+from tflite_models.training.simulate import GROUPS, STEP, Plots
+
+_BATCH = 512
+_LEARNING_RATE = 3e-3
+
+# The paper's plots set the scale of the score. The wide mix's faults count for less, and its
+# nulls not at all, or they would drag every faint plot towards zero.
+_WIDE_WEIGHT = 0.2
+
+# The test uses only the order of the scores, which a second, logistic loss sharpens. The false
+# alarm rate is 5% or less, so what counts is the nulls' upper tail: nulls weigh more than faults.
+_DETECTION_WEIGHT = 1.5
+_NULL_WEIGHT = 3.0
+
+
+def _loss_weights(plots: Plots) -> tuple[Floats, Floats]:
+    """Each plot's weight in the squared error, and in the logistic loss."""
+    buckets = paper.bucket(plots.d)
+    sizes = np.bincount(buckets[plots.from_paper], minlength=paper.BUCKETS)
+    flat = (sizes.mean() / np.maximum(sizes, 1))[buckets]
+    null = plots.d < 1e-3
+    squared = np.where(plots.from_paper, flat, np.where(null, 0, _WIDE_WEIGHT))
+    logistic = np.where(null, _NULL_WEIGHT, plots.d > 1) * np.where(plots.from_paper, 0.3, 1)
+    return squared.astype(np.float32), (_DETECTION_WEIGHT * logistic).astype(np.float32)
+
+
+def train(plots: Plots, epochs: int, seed: int) -> Any:
+    keras.utils.set_random_seed(seed)
+    rng = np.random.default_rng(seed)
+    model = build()
+    # Score -> log odds of a fault. Each test has its own nulls, so each group has its own offset.
+    slope, offsets = keras.Variable(1.5), keras.Variable(np.full(GROUPS, 2.5, np.float32))
+    variables = [*model.trainable_variables, slope, offsets]
+    steps = len(plots.d) // _BATCH
+    schedule = keras.optimizers.schedules.CosineDecay(
+        0.0, steps * epochs - 300, warmup_target=_LEARNING_RATE, warmup_steps=300
+    )
+    optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.03, global_clipnorm=1.0)
+    optimizer.exclude_from_weight_decay([slope, offsets], ["bias"])
+
+    def step(rasters: Any, damped: Any, d: Any, group: Any, squared: Any, logistic: Any) -> Any:
+        with tf.GradientTape() as tape:
+            score = model(tf.cast(rasters, tf.float32) * STEP)[0][:, 0] + damped
+            odds = slope * (score - tf.reduce_sum(tf.one_hot(group, GROUPS) * offsets, axis=1))
+            wrong = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(d > 1e-3, tf.float32), odds)
+            losses = tf.reduce_mean(tf.stack([squared * (score - d) ** 2, logistic * wrong]), 1)
+            total = tf.reduce_sum(losses)
+        optimizer.apply(tape.gradient(total, variables), variables)
+        return losses
+
+    optimizer.build(variables)
+    compiled = tf.function(step)
+    columns = plots.rasters, plots.damped, plots.d, plots.group, *_loss_weights(plots)
+    for epoch in range(epochs):
+        batches = rng.permutation(len(plots.d))[: steps * _BATCH].reshape(steps, _BATCH)
+        losses = np.mean([compiled(*(c[rows] for c in columns)).numpy() for rows in batches], 0)
+        print(f"epoch {epoch + 1}/{epochs}: squared {losses[0]:.4f}, logistic {losses[1]:.4f}", flush=True)
+    return model
