@@ -83,7 +83,9 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
-        hint = f": it is a fixture, so take {name} as a test's argument" * name.startswith("assert_")
+        hint = f": it is a fixture, so take {name} as a test's argument" * name.startswith(
+            "assert_"
+        )
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}{hint}")
     value = getattr(import_module(f"{__name__}.{_HOMES.get(name, 'reports.plots')}"), name)
     globals()[name] = value

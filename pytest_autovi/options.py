@@ -53,7 +53,7 @@ class Options:
 
 NAMES = tuple(field.name for field in fields(Options))
 CHECK_OPTIONS = tuple(name for name in NAMES if name != "max_input_shift")
-NO_WORSE_OPTIONS = tuple(name for name in CHECK_OPTIONS if name != "boot_draws")
+NO_WORSE_OPTIONS = tuple(name for name in CHECK_OPTIONS if name not in ("boot_draws", "extra"))
 DRIFT_OPTIONS = (*NO_WORSE_OPTIONS, "max_input_shift")
 
 # For flags, ini keys and the command: how text becomes a value, and the help line.

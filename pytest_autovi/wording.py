@@ -23,4 +23,9 @@ def counted(count: int, noun: str) -> str:
 def printable(name: object, most: int = 60) -> str:
     """A user's name on one line, with control characters spelled out."""
     text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
+    text = text.replace("##[", "## [")  # CI runners take this for a command, anywhere in a line
     return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(map(printable, names))

@@ -1,0 +1,1 @@
+"""Data files and gate files -> models to check. One reader serves every door."""

@@ -49,7 +49,10 @@ class Family:
                 raise CannotCheck(
                     f"The {self.name} family needs {label} {rule}, but one is "
                     f"{values[wrong][0]:g}. Predictions are means on the outcome's scale"
-                    + (", and a binomial outcome is a share, with trials as weights." * (top == 1) or ".")
+                    + (
+                        ", and a binomial outcome is a share, with trials as weights." * (top == 1)
+                        or "."
+                    )
                 )
 
     def normal_scores(
@@ -124,7 +127,10 @@ def _tweedie_scale(y: Floats, mu: Floats, weights: Floats, df: int, power: float
         none = np.exp(-events)
         slope = (events * none).sum() + 1e-12
         by_zeros += np.clip((zeros - none.sum()) / slope, -0.7, 0.7)
-    precisions = len(y) * squares.mean() ** 2 / squares.var(), slope**2 / (none @ (1 - none) + 1e-12)
+    precisions = (
+        len(y) * squares.mean() ** 2 / squares.var(),
+        slope**2 / (none @ (1 - none) + 1e-12),
+    )
     return float(np.exp(np.average([by_spread, by_zeros], weights=precisions)))
 
 

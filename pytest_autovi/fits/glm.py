@@ -111,7 +111,11 @@ def from_glm(results: Any) -> Fit:
     kind = type(model).__name__
     name = f"{type(theirs).__name__} GLM" if kind == "GLM" else kind
     origin = Origin(
-        rows=rows, target=stored.target_name(model), family=family.name, notes=notes, allowed=allowed
+        rows=rows,
+        target=stored.target_name(model),
+        family=family.name,
+        notes=notes,
+        allowed=allowed,
     )
 
     def at(rows: Ints | slice, params: Floats, X: dict[str, Variable]) -> Fit:

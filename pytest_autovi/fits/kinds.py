@@ -45,7 +45,9 @@ def as_fit(model: Any, X: Any = None, y: Any = None, family: str | None = None) 
             "from_simulations."
         )
     if X is None or y is None:
-        raise CannotCheck(f"{name} is checked by its predictions, so needs X and y. {_HELD_OUT_ROUTE}")
+        raise CannotCheck(
+            f"{name} is checked by its predictions, so needs X and y. {_HELD_OUT_ROUTE}"
+        )
     return from_estimator(model, X, y, family)
 
 
@@ -71,7 +73,8 @@ def _from_statsmodels(results: Any, X: Any, y: Any, family: str | None) -> Fit:
         return from_results_on_new_rows(results, X, y, family, kind in _GLMS)
     if getattr(model, "exog", None) is None or getattr(model, "endog", None) is None:
         raise CannotCheck(
-            f"This {kind} holds no rows, as after remove_data(), so needs X and y. {_HELD_OUT_ROUTE}"
+            f"This {kind} holds no rows, as after remove_data(), so needs X and y. "
+            f"{_HELD_OUT_ROUTE}"
         )
     if model.endog.ndim != 1:
         raise CannotCheck(

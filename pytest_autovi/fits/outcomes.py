@@ -35,7 +35,7 @@ def outcome_fit(
     origin: Origin,
     refit: Callable[[Ints], Fit],
 ) -> Fit:
-    """`origin.design_scale`, if there is a design, is the slope of the mean in the linear predictor.
+    """With a design, `origin.design_scale` is the slope of the mean in the linear predictor.
 
     The work is put off until a check asks for it, since baselines need only y and its mean.
     """

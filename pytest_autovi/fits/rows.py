@@ -30,9 +30,9 @@ class Rows:
             index = column.index
             if index.equals(self.labels):
                 return None
-            whole = self.kept is not None and len(index) == self.given
-            if whole and index[self.kept].equals(self.labels):
-                return self.kept
+            kept = self.kept
+            if kept is not None and len(index) == self.given and index[kept].equals(self.labels):
+                return kept
             if index.is_unique and (found := index.get_indexer(self.labels)).min(initial=0) >= 0:
                 return np.asarray(found)
             raise CannotCheck(

@@ -45,7 +45,13 @@ def from_simulations(y_true: Any, y_pred: Any, *, simulations: Any, X: Any = Non
 
         name = "simulations"
         return Fit(
-            fitted=mu, resid=resid, nulls=nulls, X=features, refit=resample, name=name, origin=origin
+            fitted=mu,
+            resid=resid,
+            nulls=nulls,
+            X=features,
+            refit=resample,
+            name=name,
+            origin=origin,
         )
 
     def under(allow: frozenset[str], order: Ints) -> Fit:

@@ -18,7 +18,7 @@ from pytest_autovi.fits.rows import Rows
 from pytest_autovi.fits.variables import Variable, factor, variable
 from pytest_autovi.options import HETEROSKEDASTICITY
 
-_FACTOR = re.compile(r"\bC\(\s*(?:Q\()?['\"]?([^,'\")]+)")
+FACTOR = re.compile(r"\bC\(\s*(?:Q\()?['\"]?([^,'\")]+)")
 
 
 def stored_rows(model: Any) -> Rows:
@@ -63,12 +63,14 @@ def predictors(model: Any, rows: Rows) -> dict[str, Variable]:
     design = dict(zip(map(str, model.exog_names), model.exog.T, strict=False))
     columns = formula_columns(model)
     if columns is not None:
-        factors = set(_FACTOR.findall(" ".join(design)))
+        factors = set(FACTOR.findall(" ".join(design)))
         direct = {name: variable(design[name], name) for name in columns if name in design}
         if columns and len(direct) == len(columns) == len(design) - ("Intercept" in design):
             return direct
         try:
-            found = _from_frame(model, rows, [name for name in columns if name not in direct], factors)
+            found = _from_frame(
+                model, rows, [name for name in columns if name not in direct], factors
+            )
         except CannotCheck:
             pass  # the frame has changed since the fit, and only the design can be trusted
         else:

@@ -27,7 +27,7 @@ class Variable:
     levels: tuple[str, ...] | None = None
     is_date: bool = False
 
-    def take(self, rows: Ints) -> "Variable":
+    def take(self, rows: Ints | slice) -> "Variable":
         return replace(self, values=self.values[rows])
 
     @property
@@ -62,7 +62,9 @@ def vector(values: Any, name: str) -> Floats:
 def numbers(array: Floats, name: str) -> Floats:
     """An array of any shape as float64. Text and infinite values are refused."""
     if array.size and len(array) > MAX_ROWS:
-        raise CannotCheck(f"{name} has {len(array):,} rows; the limit is {MAX_ROWS:,}. Sample them.")
+        raise CannotCheck(
+            f"{name} has {len(array):,} rows; the limit is {MAX_ROWS:,}. Sample them."
+        )
     if array.dtype.kind not in "fiub":
         flat = pd.Series(array.ravel())
         if array.size and pd.api.types.infer_dtype(flat) not in {*_NUMERIC, "boolean"}:
@@ -153,7 +155,7 @@ def variables(table: Any, n: int, name: str = "X") -> dict[str, Variable]:
 
 def _array(values: Any, name: str) -> Floats:
     if isinstance(values, np.ma.MaskedArray):
-        return np.asarray(values.astype(np.float64).filled(np.nan))
+        return np.asarray(np.ma.filled(values.astype(np.float64), np.nan))
     try:
         if isinstance(values, list | tuple) and values and isinstance(values[0], str):
             return np.asarray(values, object)

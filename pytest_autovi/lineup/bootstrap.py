@@ -24,7 +24,9 @@ _MAX_LOG_RATIO = 690  # the ratio stays finite, as JSON needs
 def with_bootstrap(result: Result, case: Case, options: Options) -> Result:
     fit, n = case.fit, case.fit.n
     if fit.refit is None:
-        raise CannotCheck("boot_draws needs a Fit with a refit function. Give one, or leave it out.")
+        raise CannotCheck(
+            "boot_draws needs a Fit with a refit function. Give one, or leave it out."
+        )
     view = case.views[result.views.index(result.view)]
     rng, reader = stream(options.seed, 1), network(options.vss_model)
     vss, features = [], []
@@ -48,7 +50,9 @@ def with_bootstrap(result: Result, case: Case, options: Options) -> Result:
     if not vss:
         return replace(result, notes=notes)
     boot, null = np.array(vss), np.array(result.null_vss)
-    log_ratio = log_density(boot, np.array([result.vss])) - log_density(null, np.array([result.vss]))
+    log_ratio = log_density(boot, np.array([result.vss])) - log_density(
+        null, np.array([result.vss])
+    )
     return replace(
         result,
         notes=notes,
@@ -56,7 +60,9 @@ def with_bootstrap(result: Result, case: Case, options: Options) -> Result:
         boot_p_value=(1 + int((null >= boot.mean()).sum())) / (1 + len(null)),
         boot_fail_share=float((boot > result.threshold).mean()),
         likelihood_ratio=math.exp(min(float(log_ratio[0]), _MAX_LOG_RATIO)),
-        sketch=replace(result.sketch, boot_features=np.array(features[:_FEATURES_KEPT], np.float16)),
+        sketch=replace(
+            result.sketch, boot_features=np.array(features[:_FEATURES_KEPT], np.float16)
+        ),
     )
 
 
@@ -65,4 +71,6 @@ def log_density(sample: Floats, at: Floats) -> Floats:
     sample = sample[:5000]
     width = max(1.06 * float(sample.std()) * len(sample) ** -0.2, 0.01)
     exponents = -0.5 * ((at[:, None] - sample) / width) ** 2
-    return np.asarray(logsumexp(exponents, axis=1) - math.log(len(sample) * width * math.sqrt(math.tau)))
+    return np.asarray(
+        logsumexp(exponents, axis=1) - math.log(len(sample) * width * math.sqrt(math.tau))
+    )

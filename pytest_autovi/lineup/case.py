@@ -41,7 +41,7 @@ class Case:
         require_rows(fit.n, fit.rows.dropped)
         extra = fit.rows.aligned(options.extra)
         order = row_order(fit, extra.values())
-        _require_residuals(fit)
+        require_residuals(fit.y, fit.fitted)
         fit = fit.under(options.allow, order)
         allowed = options.allow | fit.origin.allowed
         reading = Reading.ALL
@@ -70,7 +70,7 @@ class Case:
         return 1.0 if self.fit.origin.fixed_scale else float(np.sqrt(resid @ resid / len(resid)))
 
     def score(
-        self, z: Floats, canvases: list[Canvas], network: Network, at_least: float = 0.0
+        self, z: Floats, canvases: list[Canvas], network: Network, at_least: Floats | float = 0.0
     ) -> tuple[Scores, list[Floats]]:
         """The scores and rasters of residuals (plots, rows), real or null alike."""
         thinning = 1 if self.nulls.rows is None else z.shape[1] / len(self.nulls.rows)
@@ -83,7 +83,7 @@ def score_plots(
     reading: Reading,
     network: Network,
     thinning: float = 1.0,
-    at_least: float = 0.0,
+    at_least: Floats | float = 0.0,
 ) -> tuple[Scores, list[Floats]]:
     rasters = list(draw(z, canvases, reading, thinning))
     floor = np.log1p(outlier_divergence(z)) if reading is Reading.ALL else at_least
@@ -100,10 +100,9 @@ def require_rows(n: int, dropped: int = 0, least: int = MIN_ROWS) -> None:
         )
 
 
-def _require_residuals(fit: Fit) -> None:
-    y = fit.y
+def require_residuals(y: Floats, fitted: Floats) -> None:
     rounding = max(1e-10 * np.ptp(y), 1e-14 * np.abs(y).max(), 1e-50)
-    if np.abs(y - fit.fitted).max() <= rounding:
+    if np.abs(y - fitted).max() <= rounding:
         raise CannotCheck(
             "The fit is exact: its residuals are only rounding error, so there is nothing to "
             "judge. Check that the outcome isn't constant or among the predictors, that there are "

@@ -1,6 +1,5 @@
 """`check`: the lineup test of a model's residuals."""
 
-import math
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,7 +24,7 @@ from pytest_autovi.options import NON_NORMALITY, Options
 from pytest_autovi.vision.network import network
 from pytest_autovi.vision.reading import Reading, borrowed
 
-# Nulls are handled in batches of about this many residuals, and this many rasters, to stay in cache.
+# Nulls come in batches of about this many residuals, and this many rasters, to stay in cache.
 _RESIDUALS_AT_ONCE = 100_000
 _RASTERS_AT_ONCE = 100
 
@@ -104,7 +103,7 @@ def check(
     known = _unplotted_symptoms(case)
     unseen = max((s.surprise for s in known if case.reading is not Reading.ALL), default=0.0)
     observed, rasters = case.score(
-        case.z[None], [view.canvas for view in views], reader, math.log1p(max(unseen - 2, 0))
+        case.z[None], [view.canvas for view in views], reader, contest.score_of_surprise(unseen)
     )
     canvases = [view.canvas_of(nulls.rows) for view in views]
     size = int(canvases[0].n)
@@ -115,10 +114,15 @@ def check(
         z = nulls.draw(count)
         if missing := LINEUP - 1 - sum(map(len, lineup)):
             lineup.append(z[:missing, points])
-        return case.score(z, canvases, reader)[0]
+        floor: Floats | float = 0.0
+        if nulls.draw_again:
+            floor = case.score(nulls.draw_again(count), canvases, reader)[0].vss
+        return case.score(z, canvases, reader, floor)[0]
 
     at_once = max(min(_RESIDUALS_AT_ONCE // size, max(_RASTERS_AT_ONCE // len(views), LINEUP)), 1)
-    outcome = contest.run(observed, score_nulls, options, at_once=at_once, available=nulls.available)
+    outcome = contest.run(
+        observed, score_nulls, options, at_once=at_once, available=nulls.available
+    )
 
     def symptoms() -> list[Symptom]:
         favour = np.where(outcome.margins > outcome.margins.max() - _RUNNER_UP, 1, 0.5)
@@ -126,10 +130,14 @@ def check(
 
     def sketch(shown: int) -> Sketch:
         rows = points if nulls.rows is None else nulls.rows[points]
-        return _sketch(case, outcome, shown, rows, np.concatenate(lineup), rasters[shown][0], options)
+        return _sketch(
+            case, outcome, shown, rows, np.concatenate(lineup), rasters[shown][0], options
+        )
 
     names = tuple(view.name for view in views)
-    subject = Subject("residuals", fit.name, names, fit.n, fit.rows.dropped, fit.n, notes_on(case, options))
+    subject = Subject(
+        "residuals", fit.name, names, fit.n, fit.rows.dropped, fit.n, notes_on(case, options)
+    )
     result = conclude(subject, outcome, options, symptoms, sketch)
     return with_bootstrap(result, case, options) if options.boot_draws else result
 
@@ -168,7 +176,6 @@ def _sketch(
     totals = view.canvas.totals
     variance = totals if case.reading is not Reading.MEAN else borrowed(view.sums(z * z), totals)
     far = np.argpartition(np.abs(z), -EXTREMES)[-EXTREMES:] if len(z) > len(rows) else rows[:0]
-    features = np.concatenate([outcome.observed.features[shown], outcome.null_features[shown]])
     return Sketch(
         axis=view.variable.take(rows[:0]),
         unit=case.fit.origin.unit,
@@ -183,7 +190,6 @@ def _sketch(
         noise=variance / np.maximum(totals, 1) ** 2,
         missing=view.has_missing,
         raster=raster.copy(),
-        seen_totals=totals,
-        features=features.astype(np.float16),
+        features=outcome.features(shown).astype(np.float16),
         vss_model=options.vss_model,
     )

@@ -25,6 +25,14 @@ def stream(seed: int, purpose: int = 0) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_STREAM, purpose)))
 
 
+def score_of_surprise(surprise: float) -> float:
+    """The score of a fault that is measured apart from the plot.
+
+    No null gets such a score, so it is marked down until chance all but never reaches a threshold.
+    """
+    return math.log1p(max(surprise - 2, 0))
+
+
 @dataclass(frozen=True)
 class Scores:
     """The network's reading of some plots in every view."""
@@ -33,7 +41,9 @@ class Scores:
     features: Floats  # (views, plots, features)
 
     @classmethod
-    def of(cls, rasters: list[Floats], network: Network, at_least: Floats | float = 0.0) -> "Scores":
+    def of(
+        cls, rasters: list[Floats], network: Network, at_least: Floats | float = 0.0
+    ) -> "Scores":
         vss, features = network.read(rasters[0] if len(rasters) == 1 else np.concatenate(rasters))
         shape = len(rasters), len(rasters[0])
         return cls(np.maximum(vss.reshape(shape), at_least), features.reshape(*shape, -1))
@@ -45,8 +55,11 @@ class Contest:
     observed: Scores
     null_vss: Floats  # (views, draws)
     null_features: Floats  # (views, the first few draws, features)
-    handicaps: Floats  # taken off each view's scores before they are compared
     thresholds: Floats  # the score that each view must beat
+
+    def features(self, view: int) -> Floats:
+        """Of the real plot, then of the first nulls."""
+        return np.concatenate([self.observed.features[view], self.null_features[view]])
 
     @property
     def margins(self) -> Floats:
@@ -90,6 +103,5 @@ def run(
         observed,
         np.concatenate(scores, axis=1),
         np.concatenate(features, axis=1),
-        handicaps,
         to_beat + handicaps,
     )

@@ -24,7 +24,7 @@ from pytest_autovi.wording import number, percent
 CLEAR = 4.0
 
 # A pattern with less than this share of the strongest one's divergence may be its side effect.
-_SIDE_EFFECT = 0.15
+SIDE_EFFECT = 0.15
 
 _ROUNDS = 3  # trends of one kind that are looked for
 _WINSOR = 4.0  # errors are clipped here while looking for trends, so that outliers make none
@@ -50,7 +50,9 @@ def diagnose(
     if own:
         # Excess zeros explain the overdispersion that comes with them, so they lead.
         top = max(s.divergence for s in own)
-        found += [replace(s, divergence=1.01 * top) if s.pattern == NON_NORMALITY else s for s in own]
+        found += [
+            replace(s, divergence=1.01 * top) if s.pattern == NON_NORMALITY else s for s in own
+        ]
     elif origin.pearson is None or not curved:
         # Normal scores tie the spread to the mean: with a wrong mean, their shape says nothing.
         rest = rest if origin.pearson is None else fit.resid
@@ -60,7 +62,7 @@ def diagnose(
     if not sure:
         return [replace(max(found, key=lambda s: s.surprise), at_least="weak")]
     sure.sort(key=lambda s: -s.divergence)
-    least = _SIDE_EFFECT * sure[0].divergence
+    least = SIDE_EFFECT * sure[0].divergence
     return [s for s in sure if s.divergence >= least or (s.at_least != "weak" and not curved)]
 
 
@@ -104,7 +106,9 @@ def _mean_symptoms(
             break
         trend = replace(trend, curve=trend.smoother @ trend.view.means(errors))
         rest = errors - trend.at_rows()
-        gain = trend.reliable * n * math.log((errors @ errors + 1e-200) / (rest @ rest + 1e-200)) / 2
+        gain = (
+            trend.reliable * n * math.log((errors @ errors + 1e-200) / (rest @ rest + 1e-200)) / 2
+        )
         pattern, text, advice = phrases.mean_trend(trend, fit)
         # With a curve gone, what the fit did to make up for it shows as slopes in other views.
         made_up = turn and trend.degree == 1 and fit.origin.in_sample and trend.view.name in fit.X
@@ -150,7 +154,9 @@ def _spread_symptoms(
             text = phrases.spread_trend(trend, ratio, sd)
             advice = "weights (WLS), a transformed outcome, or cov_type='HC3'"
             advice = advice if plain else "other weights, or another family"
-            found.append(Symptom(HETEROSKEDASTICITY, trend.surprise, gain, text, advice, trend.view.name))
+            found.append(
+                Symptom(HETEROSKEDASTICITY, trend.surprise, gain, text, advice, trend.view.name)
+            )
         if trend.surprise <= clear:
             break
         errors = errors / ratio[trend.view.canvas.columns]
@@ -180,7 +186,9 @@ def _with_wrong_rate(found: list[Symptom], fit: Fit, views: list[View]) -> list[
     for view in views:
         total = view.sums(expected)
         noise = np.maximum(view.sums(squares), per_unit * total / 2)
-        if run := wrong_rate(view.canvas.totals, total, view.sums(excess), noise, ordered=not view.is_factor):
+        if run := wrong_rate(
+            view.canvas.totals, total, view.sums(excess), noise, ordered=not view.is_factor
+        ):
             runs.append((run, view))
     if not runs:
         return found
@@ -190,9 +198,12 @@ def _with_wrong_rate(found: list[Symptom], fit: Fit, views: list[View]) -> list[
     where = "overall" if inside.all() else view.where(first, last)
     rate = (
         f"the mean is {number(seen)} against a predicted {number(said)} "
-        f"({percent(abs(seen / max(said, 1e-200) - 1))} {'higher' if seen > said else 'lower'}) {where}"
+        f"({percent(abs(seen / max(said, 1e-200) - 1))} {'higher' if seen > said else 'lower'}) "
+        f"{where}"
     )
     lead = max(found, key=lambda s: s.surprise)
     text = rate if lead.view is None else f"{lead.description}; {rate}"
-    raised = replace(lead, description=text, at_least=severity, surprise=max(lead.surprise, z**2 / 2))
+    raised = replace(
+        lead, description=text, at_least=severity, surprise=max(lead.surprise, z**2 / 2)
+    )
     return [raised if s is lead else s for s in found]

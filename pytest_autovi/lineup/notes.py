@@ -18,18 +18,20 @@ _MENTION_ROWS = 2000
 _MENTION_VIEWS = 12
 
 
-def dropped_note(dropped: int) -> tuple[str, ...]:
-    return (f"{counted(dropped, 'row')} with missing values left out.",) if dropped else ()
+def dropped_note(dropped: int, why: str = "missing values") -> tuple[str, ...]:
+    return (f"Dropped {counted(dropped, 'row')} with {why}.",) if dropped else ()
+
+
+def few_rows_note(count: int, what: str = "rows", enough: int = _FEW_ROWS) -> tuple[str, ...]:
+    note = f"Few {what} ({count}), so little power: only a gross fault would show."
+    return (note,) if count < enough else ()
 
 
 def notes_on(case: Case, options: Options) -> tuple[str, ...]:
     fit, origin = case.fit, case.fit.origin
     notes = [*origin.notes, *case.notes, *dropped_note(fit.rows.dropped)]
     events = int(min(fit.y.sum(), fit.n - fit.y.sum())) if origin.binary else fit.n
-    if fit.n < _FEW_ROWS:
-        notes.append(f"Few rows ({fit.n}), so little power: only a gross fault would show.")
-    elif events < _FEW_EVENTS:
-        notes.append(f"Few events ({events}), so little power: only a gross fault would show.")
+    notes += few_rows_note(fit.n) or few_rows_note(events, "events", _FEW_EVENTS)
     if origin.family is None and not origin.in_sample:
         notes.append("With no family, only bias and non-linearity can fail these predictions.")
         notes += [] if origin.binary else _not_gated(case)
@@ -48,9 +50,12 @@ def _not_gated(case: Case) -> list[str]:
         for v in case.views[:_MENTION_VIEWS]
     ]
     errors = case.fit.resid[rows]
-    found = other_symptoms(case.fit, errors - errors.mean(), views, frozenset(), np.ones(len(views)))
+    found = other_symptoms(
+        case.fit, errors - errors.mean(), views, frozenset(), np.ones(len(views))
+    )
     return [
-        f"Not gated: strong {s.pattern}{f' against {printable(s.view)}' * bool(s.view)} ({s.description})."
+        f"Not gated: strong {s.pattern}{f' against {printable(s.view)}' * bool(s.view)} "
+        f"({s.description})."
         for s in found
         if s.surprise > 2 * CLEAR and severity_of_divergence(s.divergence, len(rows)) == "strong"
     ]

@@ -20,9 +20,9 @@ _ROWS_PER_KURTOSIS = 100
 
 _MIN_RESIDUAL_DF = 4
 
-# A view's spread goes into the nulls when its smoothed chi-square passes this: about three times
-# what noise gives.
-_SPREAD_EVIDENCE = 16
+# A view's spread goes into the nulls when its smoothed chi-square passes this, which noise
+# alone seldom does.
+_SPREAD_EVIDENCE = 8
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,9 @@ class Nulls:
     rows: Ints | None  # the rows that a draw covers, in its order; None for all, as they are
     draw: Callable[[int], Floats]  # count -> (count, rows), on a unit scale
     available: int | None = None
+    # A second way to draw, where neither is right for every kind of noise. Each null is then
+    # drawn both ways, and keeps the higher score.
+    draw_again: Callable[[int], Floats] | None = None
 
 
 def standardised(fit: Fit, resid: Floats) -> Floats:
@@ -98,20 +101,32 @@ def nulls_for(
             errors = pool[rng.integers(0, fit.n, (count, size))] * scale
         return unit_scale(errors - fitted_part(errors))
 
-    return Nulls(rows, resampled)
+    if spread is None:
+        return Nulls(rows, resampled)
+
+    # Resampling keeps the skew but only a smooth of the spread. Flipping signs keeps each row's
+    # own spread, once what its leverage hid is put back, but no skew.
+    leverage = np.einsum("ij,ij->i", basis, basis)
+    sizes = unit_scale(fit.resid[rows] / np.maximum(1 - leverage, 0.05)).astype(np.float32)
+
+    def flipped(count: int) -> Floats:
+        errors = sizes * (2 * rng.integers(0, 2, (count, size), np.int8) - 1)
+        return unit_scale(errors - fitted_part(errors))
+
+    return Nulls(rows, resampled, draw_again=flipped)
 
 
 def smooth_spread(z: Floats, views: list[View]) -> Floats:
     """Each row's relative SD, as a product of smooth factors, one from each view that shows one."""
-    spread, size = np.ones(len(z)), np.abs(z)
+    variance, squares = np.ones(len(z)), z * z
     for view in views:
         totals = view.canvas.totals
-        relative = size / size.mean()
-        ratio = (borrowed(view.sums(relative), totals) + 1) / (totals + 1)
+        relative = squares / squares.mean()
+        ratio = (borrowed(view.sums(relative), totals) + 0.5) / (totals + 0.5)
         if totals @ (ratio - 1) ** 2 > _SPREAD_EVIDENCE * relative.var():
             factor = ratio[view.canvas.columns]
-            spread, size = spread * factor, size / factor
-    return spread
+            variance, squares = variance * factor, squares / factor
+    return np.sqrt(variance)
 
 
 def _rows_needed(fit: Fit, reading: Reading) -> int:
@@ -124,7 +139,9 @@ def _rows_needed(fit: Fit, reading: Reading) -> int:
     elif reading is not Reading.ALL:
         kurtosis = float(np.mean(np.square(np.square(unit_scale(fit.resid)))))
     coefficients = 0 if design is None else design.shape[1]
-    wanted = max(REFERENCE_ROWS, _ROWS_PER_COEFFICIENT * coefficients, _ROWS_PER_KURTOSIS * kurtosis)
+    wanted = max(
+        REFERENCE_ROWS, _ROWS_PER_COEFFICIENT * coefficients, _ROWS_PER_KURTOSIS * kurtosis
+    )
     return int(min(fit.n, wanted))
 
 

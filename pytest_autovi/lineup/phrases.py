@@ -29,7 +29,9 @@ def mean_trend(trend: Trend, fit: Fit) -> tuple[str, str, str]:
         level = RECALIBRATE
     elif fit.origin.in_sample or not in_model:
         bend = f"a squared or spline term for {name}"
-        level = f"a term that gives {name} more freedom" if in_model else f"adding {name} to the model"
+        level = (
+            f"a term that gives {name} more freedom" if in_model else f"adding {name} to the model"
+        )
     else:
         bend = level = f"a model that follows {name} more closely"
 

@@ -46,7 +46,9 @@ def plots_of(lineup: Any) -> dict[str, pd.DataFrame]:
     points = pd.DataFrame({name: vector(columns[name], name) for name in COLUMNS[:2]})
     groups = points.groupby(np.asarray(columns[".sample"]))
     if not 2 <= groups.ngroups <= MAX_PLOTS:
-        raise CannotCheck(f"A lineup has 2 to {MAX_PLOTS:,} plots; .sample names {groups.ngroups:,}.")
+        raise CannotCheck(
+            f"A lineup has 2 to {MAX_PLOTS:,} plots; .sample names {groups.ngroups:,}."
+        )
     return {label_of(label): plot for label, plot in groups}
 
 
@@ -68,7 +70,9 @@ def score_lineup(
         except CannotCheck as error:
             raise CannotCheck(f"Plot {label!r}: {error}") from None
     ranks = pd.Series(scores).rank(method="max", ascending=False)
-    plots = sorted((PlotScore(k, v, int(ranks[k])) for k, v in scores.items()), key=lambda p: p.rank)
+    plots = sorted(
+        (PlotScore(k, v, int(ranks[k])) for k, v in scores.items()), key=lambda p: p.rank
+    )
     if true is None:
         return LineupScores(tuple(plots), None, None)
     if (true := label_of(true)) not in scores:
@@ -76,7 +80,9 @@ def score_lineup(
     return LineupScores(tuple(plots), true, float(ranks[true] / len(plots)))
 
 
-def visual_p_value(picks: int, viewers: int, *, plots: int = 20, concentration: float = 1.0) -> float:
+def visual_p_value(
+    picks: int, viewers: int, *, plots: int = 20, concentration: float = 1.0
+) -> float:
     """The chance that `picks` or more of `viewers` people choose the real plot, if it is a null.
 
     People who see the same lineup tend to agree on a null that happens to look odd, so the count

@@ -39,7 +39,9 @@ def shape_symptom(errors: Floats, plain: Floats | None, *, slack: bool = False) 
 
     counts = np.bincount(rows_of(z), minlength=ROWS) + 1e-9
     deviance = 2 * float(counts @ np.log(counts / (n * ROW_SHARES)))
-    evidence = max(surprise(skew**2 + tails**2, 2), extreme, (not slack) * surprise(deviance, ROWS - 3))
+    evidence = max(
+        surprise(skew**2 + tails**2, 2), extreme, (not slack) * surprise(deviance, ROWS - 3)
+    )
     divergence = max((deviance - ROWS) / 2, evidence)
 
     far = size > max(reach(n, 0.01), 3.5) * (_OUTLIER_SLACK if slack else 1)
@@ -67,6 +69,9 @@ def shape_symptom(errors: Floats, plain: Floats | None, *, slack: bool = False) 
         advice = "a look at the largest residuals, or a transformed outcome"
     else:
         middle = percent(float((size < 0.6745).mean()))
-        text = f"residuals are flat or lumpy, not bell-shaped: {middle} lie where the middle 50% should"
+        text = (
+            f"residuals are flat or lumpy, not bell-shaped: {middle} lie where the middle 50% "
+            "should"
+        )
         advice = "a missing category, or a model for an outcome that is bounded or discrete"
     return Symptom(NON_NORMALITY, evidence, divergence, text, advice, at_least=at_least)

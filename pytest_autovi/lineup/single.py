@@ -41,9 +41,7 @@ def vss(fitted: Any, resid: Any, *, vss_model: str | os.PathLike[str] | None = N
     return float(scores.vss[0, 0])
 
 
-def vss_of_image(
-    image: Any, n: int, *, vss_model: str | os.PathLike[str] | None = None
-) -> float:
+def vss_of_image(image: Any, n: int, *, vss_model: str | os.PathLike[str] | None = None) -> float:
     """The visual signal strength of a picture of a residual plot with `n` points.
 
     `image` is a path, a file or a Pillow image. It must be bare: points on a plain background,
@@ -72,4 +70,6 @@ def null_residuals(
     resid = np.empty((draws, fit.n))
     resid[:, slice(None) if nulls.rows is None else nulls.rows] = nulls.draw(draws) * case.scale
     samples = np.repeat(np.arange(1, draws + 1), fit.n)
-    return pd.DataFrame({".fitted": np.tile(fit.fitted, draws), ".resid": resid.ravel(), ".sample": samples})
+    return pd.DataFrame(
+        {".fitted": np.tile(fit.fitted, draws), ".resid": resid.ravel(), ".sample": samples}
+    )

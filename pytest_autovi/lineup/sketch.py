@@ -31,11 +31,10 @@ class Sketch:
     means: Floats
     noise: Floats  # the variance of `means` if the model is right
     expected: Floats | None = None  # the baseline's means
-    missing: bool = False  # column 0 holds the rows whose x is missing
+    missing: bool = False  # the leftmost column holds the rows whose x is missing
 
     # What the network saw.
     raster: Floats
-    seen_totals: Floats
     features: Floats  # of the real plot, then of the first nulls
     boot_features: Floats | None = None
     vss_model: str | None = None
@@ -47,6 +46,7 @@ class Sketch:
     def smooth(self) -> tuple[Floats, Floats, Floats, Floats]:
         """x, the smoothed mean, and the centre and half-width of its 95% band under the null."""
         filled = np.flatnonzero(self.totals)
+        filled = filled[np.argsort(self.centres[filled])]
         x, totals = self.centres[filled], self.totals[filled]
         if self.is_discrete or len(filled) < 4:
             smoother = np.eye(len(filled))
@@ -58,7 +58,7 @@ class Sketch:
             if self.missing:
                 weight[0, 1:] = weight[1:, 0] = 0
             weight /= weight.sum(axis=1, keepdims=True)
-            gap = (x - x[:, None]) / np.ptp(x)
+            gap = (x - x[:, None]) / (np.ptp(x) or 1)
             centre = (weight * gap).sum(axis=1, keepdims=True)
             variance = (weight * (gap - centre) ** 2).sum(axis=1, keepdims=True)
             smoother = weight * (1 - centre * (gap - centre) / (variance + 1e-9))

@@ -81,5 +81,7 @@ def _urn(count: int, drawn: int, more: int, totals: Floats) -> Floats:
     """The chance of each total after `more` draws, given `count` in the first `drawn`."""
     new = (totals - count).clip(0, more)
     ways = -betaln(new + 1, more - new + 1) - math.log(more + 1)
-    odds = betaln(count + 1 + new, drawn - count + 1 + more - new) - betaln(count + 1, drawn - count + 1)
+    odds = betaln(count + 1 + new, drawn - count + 1 + more - new) - betaln(
+        count + 1, drawn - count + 1
+    )
     return np.where(new == totals - count, np.exp(ways + odds), 0)

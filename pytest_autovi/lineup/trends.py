@@ -52,7 +52,9 @@ class Trend:
         return np.asarray(np.interp(view.x, x, y))
 
 
-def best_trend(views: list[View], sums: list[Floats], variances: list[Floats], favour: Floats) -> Trend | None:
+def best_trend(
+    views: list[View], sums: list[Floats], variances: list[Floats], favour: Floats
+) -> Trend | None:
     """The most surprising trend in column `sums` that have these `variances`, over all views."""
     found = [
         (trend.surprise * weight, trend)

@@ -51,25 +51,35 @@ def conclude(
         floor = severity_of(index) if by_score else "weak"
         severity = max([floor, *(s.at_least for s in symptoms)], key=rank)
         for place, s in enumerate(symptoms):
-            own = max(s.at_least, severity_of_divergence(s.divergence, n) if by_score else "weak", key=rank)
+            own = max(
+                s.at_least,
+                severity_of_divergence(s.divergence, n) if by_score else "weak",
+                key=rank,
+            )
             own = min(own, severity, key=rank) if place or severity != floor else severity
-            findings.append(Finding(s.pattern, s.view or views[shown], own, s.description, s.advice))
+            findings.append(
+                Finding(s.pattern, s.view or views[shown], own, s.description, s.advice)
+            )
         findings.sort(key=lambda finding: -rank(finding.severity))
         shown = views.index(findings[0].view) if findings else shown
-    passed = severity is None or rank(severity) < rank(options.min_severity)
+    passed = not findings or rank(findings[0].severity) < rank(options.min_severity)
 
     if passed and findings:
         notes.append(
             f"Significant but {severity}, so it passes: {findings[0].pattern} against "
             f"{printable(findings[0].view)} ({findings[0].description})."
         )
-    could_fail = not passed or rank(severity_of(index + _CLOSE_MVI)) >= rank(options.min_severity)
+    could_fail = not passed or (
+        by_score and rank(severity_of(index + _CLOSE_MVI)) >= rank(options.min_severity)
+    )
     if could_fail and options.alpha / _CLOSE_P <= contest.p_value <= options.alpha * _CLOSE_P:
         notes.append("Close to the line: p is near alpha, so a few rows could change the verdict.")
     elif severity and by_score and severity == severity_of(index):
         below, above = (rank(severity_of(index + step)) for step in (-_CLOSE_MVI, _CLOSE_MVI))
         if below < rank(options.min_severity) <= above:
-            notes.append(f"Close to the line: the severity is on the edge of {options.min_severity}.")
+            notes.append(
+                f"Close to the line: the severity is on the edge of {options.min_severity}."
+            )
 
     least = min(rank(options.min_severity), rank("moderate"))
     vss = float(contest.observed.vss[shown, 0])

@@ -12,7 +12,7 @@ from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.variables import FITTED, Variable
 from pytest_autovi.vision.columns import COLUMNS, level_columns, numeric_columns
 from pytest_autovi.vision.raster import Canvas
-from pytest_autovi.wording import printable
+from pytest_autovi.wording import listed, printable
 
 # Each view costs time, and a little power in every other view.
 MAX_VIEWS = 256
@@ -36,7 +36,9 @@ class View:
         known = ~np.isnan(x)
         columns, spot = np.zeros(len(x), np.uint8), 0.0
         if known.any():
-            columns[known] = 2 + numeric_columns(x[known]).astype(np.intp) * (COLUMNS - 2) // COLUMNS
+            columns[known] = (
+                2 + numeric_columns(x[known]).astype(np.intp) * (COLUMNS - 2) // COLUMNS
+            )
             spot = np.nanmin(x) - (np.ptp(x[known]) / 15 or 1)
         return cls(name, variable, Canvas.of(columns), np.where(known, x, spot), has_missing=True)
 
@@ -102,11 +104,11 @@ def choose_views(
                 "holds dates or numbers, convert it first, as with pandas.to_datetime."
             )
         names = [name for name in names if name not in unusable]
-        notes.append(f"Not viewed, as they look like identifiers: {_listed(unusable)}.")
+        notes.append(f"Not viewed, as they look like identifiers: {listed(unusable)}.")
     if len(names) > MAX_VIEWS:
         names, left_out = names[:MAX_VIEWS], names[MAX_VIEWS:]
         notes.append(
-            f"Only {MAX_VIEWS} views are checked at once. Left out: {_listed(left_out)}. "
+            f"Only {MAX_VIEWS} views are checked at once. Left out: {listed(left_out)}. "
             "Name them in against= to check them."
         )
     if not against and len(fit.X) == 1 and len(names) > 1:
@@ -120,7 +122,3 @@ def choose_views(
 def _same_axis(a: Floats, b: Floats) -> bool:
     a, b = a - a.mean(), b - b.mean()
     return bool(abs(a @ b) > (1 - 1e-7) * np.sqrt(a @ a) * np.sqrt(b @ b))
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(printable, names))

@@ -1,0 +1,1 @@
+"""A `Result` -> text, figures, JUnit, HTML and GitHub output."""

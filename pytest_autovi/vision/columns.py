@@ -37,6 +37,11 @@ def numeric_columns(x: Floats) -> Ints:
     return np.searchsorted(edges, x).astype(np.uint8)
 
 
+def spaced(count: int) -> Ints:
+    """Columns for up to 32 levels, spread across the raster."""
+    return (np.arange(count) * (COLUMNS - 1) // max(count - 1, 1)).astype(np.uint8)
+
+
 def level_columns(codes: Ints) -> Ints:
     """Columns, as uint8, for a factor coded 0, 1, 2, ...
 
@@ -45,8 +50,7 @@ def level_columns(codes: Ints) -> Ints:
     """
     sizes = np.bincount(codes)
     if len(sizes) <= COLUMNS:
-        place = (np.arange(len(sizes)) * (COLUMNS - 1)) // max(len(sizes) - 1, 1)
-        return np.asarray(place.astype(np.uint8)[codes])
+        return np.asarray(spaced(len(sizes))[codes])
     by_size = np.argsort(-sizes, kind="stable")
     room = np.minimum(sizes[by_size], len(codes) / COLUMNS)
     place = np.empty(len(sizes), np.uint8)

@@ -39,7 +39,9 @@ class Network:
             or shapes[:2] != [(self._batch, COLUMNS, CHANNELS), (self._batch, 1)]
             or any(tensor["dtype"] != np.float32 for tensor in inputs + outputs)
         ):
-            found = ", ".join(f"{t['dtype'].__name__}{t['shape'].tolist()}" for t in inputs + outputs)
+            found = ", ".join(
+                f"{t['dtype'].__name__}{t['shape'].tolist()}" for t in inputs + outputs
+            )
             raise ValueError(f"its inputs and outputs are {found}")
         self._input = self._interpreter.tensor(inputs[0]["index"])
         self._score, self._features = outputs[0]["index"], outputs[-1]["index"]

@@ -23,7 +23,6 @@ class Reading(Enum):
 
     ALL = "normal errors of equal spread"
     MEAN_AND_SPREAD = "errors of equal spread and any shape"
-    MEAN_AND_SHAPE = "normal errors of any spread"
     MEAN = "errors that average zero everywhere"
 
 

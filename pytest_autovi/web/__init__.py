@@ -1,0 +1,1 @@
+"""The web page of `autovi serve`. It holds no statistics of its own."""

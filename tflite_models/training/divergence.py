@@ -27,7 +27,9 @@ def divergence(
         return float((np.log(actual / assumed) - 1 + (assumed + missed**2) / actual).sum() / 2)
     assumed = kept * (1 if fixed_scale else sd.mean() ** 2)
     shape = np.interp(1 - kept**2 * variance / actual, NORMAL_SHARES, law.negentropy)
-    return float(((np.log(assumed / actual) - 1 + (actual + missed**2) / assumed) / 2 + shape).sum())
+    return float(
+        ((np.log(assumed / actual) - 1 + (actual + missed**2) / assumed) / 2 + shape).sum()
+    )
 
 
 def target(kl: float) -> float:

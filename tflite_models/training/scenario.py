@@ -29,7 +29,7 @@ def orthonormal(n: int, *columns: Floats) -> Floats:
     basis[0] = n**-0.5
     for k, column in enumerate(columns, 1):
         rest = column - (basis[:k] @ column) @ basis[:k]
-        basis[k] = rest / max(np.sqrt(rest @ rest), 1e-6)
+        basis[k] = rest / max(float(np.sqrt(rest @ rest)), 1e-6)
     return basis.T
 
 

@@ -9,13 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from pytest_autovi.arrays import Floats, Ints, Mask
 from pytest_autovi.vision.columns import COLUMNS, numeric_columns
-from pytest_autovi.vision.raster import CHANNELS, PEAK, Canvas, damped_signal
+from pytest_autovi.vision.raster import CHANNELS, PEAK, REFERENCE_ROWS, Canvas, damped_signal
 from pytest_autovi.vision.reading import Reading, draw
 from tflite_models.training import paper, wide
 from tflite_models.training.scenario import PLOTS_PER_SCENARIO, Scenario
 
 STEP = PEAK / 127  # rasters are kept as int8, on the grid of the network's input
-PAPER_SHARE = 0.3
+PAPER_SHARE = 0.36
 _SIZE_BANDS = [20, 40, 75, 150, 300, 600, 1500]
 GROUPS = len(Reading) * len(wide.FITTINGS) * (len(_SIZE_BANDS) + 1)
 _SCENARIOS_PER_JOB = 10_000
@@ -30,15 +30,13 @@ class Plots:
     group: Ints  # plots of a group have much the same null scores
 
 
-def _rasters(scenario: Scenario, rng: np.random.Generator) -> Floats:
-    """A fault is as bad mirrored or upside down, so plots are flipped at random."""
-    resid = scenario.resid * rng.choice([-1, 1], (PLOTS_PER_SCENARIO, 1))
-    axes = np.atleast_2d(scenario.x) * rng.choice([-1, 1])
-    thinning = max(1.0, resid.shape[1] / 4096)
+def _rasters(scenario: Scenario) -> Floats:
+    axes = np.atleast_2d(scenario.x)
+    thinning = max(1.0, scenario.resid.shape[1] / REFERENCE_ROWS)
     return np.concatenate(
         [
             next(draw(plots, [Canvas.of(numeric_columns(x))], scenario.reading, thinning))
-            for x, plots in zip(axes, np.split(resid, len(axes)), strict=True)
+            for x, plots in zip(axes, np.split(scenario.resid, len(axes)), strict=True)
         ]
     )
 
@@ -54,12 +52,16 @@ def _job(seed: np.random.SeedSequence) -> Plots:
     papers = int(PAPER_SHARE * _SCENARIOS_PER_JOB)
     shape = (_SCENARIOS_PER_JOB, PLOTS_PER_SCENARIO)
     rasters = np.empty((*shape, COLUMNS, CHANNELS), np.int8)
-    damped, d, group = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape, int)
+    damped, d, group = (
+        np.empty(shape, np.float32),
+        np.empty(shape, np.float32),
+        np.empty(shape, int),
+    )
     streams = islice(paper.scenarios(rng), papers), wide.scenarios(rng)
     with threadpool_limits(1):
         scenarios = (scenario for stream in streams for scenario in stream)
         for i, scenario in enumerate(islice(scenarios, _SCENARIOS_PER_JOB)):
-            drawn = _rasters(scenario, rng)
+            drawn = _rasters(scenario)
             rasters[i], damped[i] = np.rint(drawn / STEP), damped_signal(drawn)
             d[i], group[i] = scenario.d, _group(scenario)
     from_paper = np.arange(d.size) < papers * PLOTS_PER_SCENARIO

@@ -6,7 +6,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from pytest_autovi.arrays import Floats
+from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.vision.raster import MARGIN, MEAN, ROWS
 from tflite_models.training import paper
 from tflite_models.training.network import build
 from tflite_models.training.simulate import GROUPS, STEP, Plots
@@ -15,8 +16,9 @@ _BATCH = 512
 _LEARNING_RATE = 3e-3
 
 # The paper's plots set the scale of the score. The wide mix's faults count for less, and its
-# nulls not at all, or they would drag every faint plot towards zero.
-_WIDE_WEIGHT = 0.2
+# nulls for little, or they would drag every faint plot towards zero.
+_NULL_SHARE = 0.05
+_WIDE_WEIGHT = 0.35
 
 # The test uses only the order of the scores, which a second, logistic loss sharpens. The false
 # alarm rate is 5% or less, so what counts is the nulls' upper tail: nulls weigh more than faults.
@@ -30,9 +32,21 @@ def _loss_weights(plots: Plots) -> tuple[Floats, Floats]:
     sizes = np.bincount(buckets[plots.from_paper], minlength=paper.BUCKETS)
     flat = (sizes.mean() / np.maximum(sizes, 1))[buckets]
     null = plots.d < 1e-3
-    squared = np.where(plots.from_paper, flat, np.where(null, 0, _WIDE_WEIGHT))
+    squared = np.where(plots.from_paper, flat, np.where(null, _NULL_SHARE, 1) * _WIDE_WEIGHT)
     logistic = np.where(null, _NULL_WEIGHT, plots.d > 1) * np.where(plots.from_paper, 0.3, 1)
     return squared.astype(np.float32), (_DETECTION_WEIGHT * logistic).astype(np.float32)
+
+
+def _flipped(rasters: Ints) -> Ints:
+    """A fault is as bad mirrored or upside down, so a batch holds a quarter of each."""
+    mirrored, upturned = rasters[: _BATCH // 2], rasters[_BATCH // 4 : -_BATCH // 4]
+    mirrored[:] = mirrored[:, ::-1]
+    upturned[:, :, :ROWS] = upturned[:, :, ROWS - 1 :: -1]
+    upturned[:, :, MEAN] *= -1
+    # The margin runs over rows, so it is turned back in the one case, and over in the other.
+    for part in (mirrored, upturned):
+        part[:, :, MARGIN] = part[:, ::-1, MARGIN]
+    return rasters
 
 
 def train(plots: Plots, epochs: int, seed: int) -> Any:
@@ -61,9 +75,13 @@ def train(plots: Plots, epochs: int, seed: int) -> Any:
 
     optimizer.build(variables)
     compiled = tf.function(step)
-    columns = plots.rasters, plots.damped, plots.d, plots.group, *_loss_weights(plots)
+    labels = plots.damped, plots.d, plots.group, *_loss_weights(plots)
     for epoch in range(epochs):
         batches = rng.permutation(len(plots.d))[: steps * _BATCH].reshape(steps, _BATCH)
-        losses = np.mean([compiled(*(c[rows] for c in columns)).numpy() for rows in batches], 0)
-        print(f"epoch {epoch + 1}/{epochs}: squared {losses[0]:.4f}, logistic {losses[1]:.4f}", flush=True)
+        inputs = ((_flipped(plots.rasters[rows]), *(v[rows] for v in labels)) for rows in batches)
+        losses = np.mean([compiled(*batch).numpy() for batch in inputs], axis=0)
+        print(
+            f"epoch {epoch + 1}/{epochs}: squared {losses[0]:.4f}, logistic {losses[1]:.4f}",
+            flush=True,
+        )
     return model

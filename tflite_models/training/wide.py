@@ -30,7 +30,13 @@ FITTINGS = {
 _READINGS = {Reading.ALL: 0.76, Reading.MEAN_AND_SPREAD: 0.1, Reading.MEAN: 0.14}
 
 # Ranges of rows and how often; log-uniform within each.
-_SIZES = {(8, 40): 0.08, (40, 500): 0.67, (500, 4096): 0.18, (4096, 4097): 0.03, (4097, 60_000): 0.04}
+_SIZES = {
+    (8, 40): 0.08,
+    (40, 500): 0.67,
+    (500, 4096): 0.18,
+    (4096, 4097): 0.03,
+    (4097, 60_000): 0.04,
+}
 
 # Which of mean, spread and shape are faulty, and how often.
 _FAULTS = {
@@ -70,7 +76,9 @@ def _scaled(shape: Floats, basis: Floats, norm: float) -> Floats:
 def _log_spread(rng: np.random.Generator, t: Floats, kl: float, *, fixed_scale: bool) -> Floats:
     if fixed_scale and rng.random() < 0.6:
         return np.full(len(t), rng.choice([-1, 1, 1]) * min(np.sqrt(kl / len(t)), 1.2))
-    shape = _scaled(shapes.spread_shape(rng, t), orthonormal(len(t)), np.sqrt(min(kl, 0.6 * len(t))))
+    shape = _scaled(
+        shapes.spread_shape(rng, t), orthonormal(len(t)), np.sqrt(min(kl, 0.6 * len(t)))
+    )
     return np.asarray(shape.clip(-1.6, 2.2))
 
 

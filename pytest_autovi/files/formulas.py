@@ -1,0 +1,66 @@
+"""Fit a formula to a data file. A formula is Python code, and is run as such."""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy import exp, log, log1p, log2, log10, sqrt  # noqa: F401  (for formulas to call)
+
+from pytest_autovi.errors import CannotCheck, choices
+from pytest_autovi.files.cells import CATEGORIES, NUMBERS
+from pytest_autovi.files.source import Source
+from pytest_autovi.fits.stored import FACTOR
+
+_NAME = re.compile(r"""Q\(\s*(?:'([^']*)'|"([^"]*)")|(?<![\w.'"])([^\W\d]\w*)(?![\w'"]|\s*[(.=])""")
+
+
+def columns_in(formula: str) -> dict[str, str | None]:
+    """The names that could be columns, each with the kind that the formula needs it to be."""
+    outcome = formula.partition("~")[0].strip()
+    factors = {name.strip() for name in FACTOR.findall(formula)}
+    names = ("".join(groups) for groups in _NAME.findall(formula))
+    return {k: NUMBERS if k == outcome else CATEGORIES if k in factors else None for k in names}
+
+
+def fitted(source: Source, frame: pd.DataFrame, known: list[str]) -> Any:
+    """`known` is all the file's columns, to suggest from."""
+    import statsmodels.api as sm
+
+    given = [name for name in (source.weights, source.offset) if name]
+    used = [name for name in columns_in(str(source.formula)) if name in frame]
+    frame = frame[list(dict.fromkeys([*used, *given]))].copy()
+    frame.loc[frame.isna().any(axis=1), used[:1]] = np.nan  # so that the fit counts them as dropped
+    for name in used:
+        if frame[name].dtype.kind == "M":
+            frame[name] = (frame[name] - frame[name].min()) / pd.Timedelta(days=1)
+    weights = frame[source.weights] if source.weights else None
+    offset = frame[source.offset] if source.offset else None
+    families = {
+        "normal": sm.families.Gaussian(),
+        "poisson": sm.families.Poisson(),
+        "binomial": sm.families.Binomial(),
+        "gamma": sm.families.Gamma(sm.families.links.Log()),
+    }
+    family = source.family or "normal"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the check names what matters: separation, divergence
+            if family != "normal" or offset is not None:
+                more = {"offset": offset, "var_weights": weights}
+                more = {key: value for key, value in more.items() if value is not None}
+                model = sm.GLM.from_formula(source.formula, frame, family=families[family], **more)
+            elif weights is not None:
+                model = sm.WLS.from_formula(source.formula, frame, weights=weights)
+            else:
+                model = sm.OLS.from_formula(source.formula, frame)
+            if not (np.isfinite(model.endog).all() and np.isfinite(model.exog).all()):
+                raise ValueError("it gives infinite values, as the log of 0 does")
+            return model.fit()
+    except Exception as error:
+        cause = str(error).splitlines()[0] if str(error) else type(error).__name__
+        if unknown := re.search(r"name '(.+?)' is not defined|no data named '(.+?)'", cause):
+            name = unknown[1] or unknown[2]
+            cause = f"{source.data} has no column {name!r}. {choices(name, known)}"
+        raise CannotCheck(f"The formula {source.formula!r} can't be fitted: {cause}") from None

@@ -1,0 +1,224 @@
+"""The checks of one test: settle their options, run them, draw them, and keep their records."""
+
+import inspect
+import os
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_autovi.errors import CannotCheck, ResidualsNotOk
+from pytest_autovi.lineup.check import check
+from pytest_autovi.lineup.result import Result
+from pytest_autovi.options import CHECK_OPTIONS, DRIFT_OPTIONS, NAMES, NO_WORSE_OPTIONS, Options
+from pytest_autovi.plugin import names, settings
+from pytest_autovi.plugin.run import PENDING
+from pytest_autovi.reports.records import FAILED, PASSED, UNCHECKED, WARNED, Record
+from pytest_autovi.reports.text import message
+
+_KEY = pytest.StashKey["Checker"]()
+
+# Takes the check's options and its record, to which it may add a baseline.
+Job = Callable[[dict[str, Any], Record], Result]
+
+
+class Checker:
+    def __init__(self, item: pytest.Item) -> None:
+        self.item = item
+        self.settings = item.config.stash[settings.KEY]
+        self._calls: Counter[tuple[str, str | None]] = Counter()
+
+    @classmethod
+    def of(cls, item: pytest.Item) -> "Checker":
+        """One for all of a test's fixtures, and a new one if the test is run again."""
+        if _KEY not in item.stash:
+            item.stash[_KEY] = cls(item)
+            item.addfinalizer(lambda: item.stash.__delitem__(_KEY))
+        return item.stash[_KEY]
+
+    def residuals_ok(
+        self, model: Any, X: Any = None, y: Any = None, *, name: str | None = None, **options: Any
+    ) -> Result:
+        __tracebackhide__ = True
+        return self.run(
+            lambda chosen, _: check(model, X, y, **chosen), CHECK_OPTIONS, name, options
+        )
+
+    def no_worse(
+        self,
+        model: Any,
+        X: Any = None,
+        y: Any = None,
+        *,
+        baseline: Any = None,
+        name: str | None = None,
+        **options: Any,
+    ) -> Result:
+        __tracebackhide__ = True
+        if baseline is None:
+            label = None if name is None else str(name)
+            count = self._count("baseline", label)
+            baseline = names.baseline_path(self.item.path, self.item.nodeid, label, count)
+        return self.run(self.no_worse_job(model, X, y, baseline), NO_WORSE_OPTIONS, name, options)
+
+    def no_drift(
+        self,
+        model: Any,
+        X: Any = None,
+        y: Any = None,
+        *,
+        baseline: Any,
+        name: str | None = None,
+        **options: Any,
+    ) -> Result:
+        __tracebackhide__ = True
+        return self.run(self.drift_job(model, X, y, baseline), DRIFT_OPTIONS, name, options)
+
+    def drift_job(self, model: Any, X: Any, y: Any, baseline: Any) -> Job:
+        def job(options: dict[str, Any], record: Record) -> Result:
+            from pytest_autovi.baselines.drift import check_drift
+
+            if isinstance(baseline, str | os.PathLike):
+                record["baseline"] = {"path": str(Path(baseline).resolve()), "use": "drift"}
+            return check_drift(model, X, y, baseline=baseline, **options)
+
+        return job
+
+    def no_worse_job(self, model: Any, X: Any, y: Any, baseline: Any) -> Job:
+        def job(options: dict[str, Any], record: Record) -> Result:
+            from pytest_autovi.baselines.baseline import Baseline
+            from pytest_autovi.baselines.no_worse import check_no_worse
+            from pytest_autovi.baselines.tally import rereadable
+
+            if not isinstance(baseline, str | os.PathLike):
+                return check_no_worse(model, X, y, baseline=baseline, **options)
+            path = Path(baseline).resolve()
+            record["baseline"] = entry = {"path": str(path), "use": "no-worse"}
+            if self.settings.update:
+                # Only the controller writes, once it knows that no drift check uses the file.
+                old = Baseline.load(path) if path.exists() else None
+                fits = rereadable(model, X, y, options.get("family"))
+                new = Baseline.of(fits)
+                result = check_no_worse(fits, baseline=new, **options)
+                entry |= {
+                    "old": str(old or ""),
+                    "new": str(new),
+                    "text": "" if new == old else new.stored.text,
+                }
+                return result
+            if not path.exists():
+                raise CannotCheck(
+                    f"There is no baseline at {self._shown(path)} yet. Run pytest --autovi-update "
+                    "to write it, and commit it."
+                )
+            return check_no_worse(model, X, y, baseline=path, **options)
+
+        return job
+
+    def run(
+        self,
+        job: Job,
+        accepted: tuple[str, ...],
+        name: object,
+        given: dict[str, Any],
+        line: int | None = None,
+    ) -> Result:
+        __tracebackhide__ = True
+        record = Record(
+            test=self.item.nodeid,
+            name=None if name is None else f"{name}",
+            verdict=UNCHECKED,
+            broke_test=False,
+            message="",
+            file=str(self.item.path),
+            line=line or self._calling_line(),
+            plot=None,
+            plot_error=None,
+            result=None,
+            baseline=None,
+        )
+        count = self._count("figure", record["name"])
+        try:
+            options, warn_only = self._options(given, accepted)
+            with self._own_threads():
+                result = job(options, record)
+        except CannotCheck as error:
+            record["message"] = str(error)
+            failure: Exception = CannotCheck(str(error))  # a new one, with no frames of ours
+        else:
+            record["verdict"] = PASSED if result else WARNED if warn_only else FAILED
+            record["result"] = {
+                k: v for k, v in result.to_dict().items() if k not in ("null_vss", "boot_vss")
+            }
+            if self.settings.plots == "all" or (self.settings.plots == "failed" and not result):
+                self._draw(result, record, count)
+            record["message"] = message(result) + f"\nPlots: {record['plot']}" * bool(
+                record["plot"]
+            )
+            failure = ResidualsNotOk(record["message"], result)
+        broke = record["verdict"] in (FAILED, UNCHECKED)
+        self.item.stash.setdefault(PENDING, []).append((record, id(failure) if broke else None))
+        if broke:
+            raise failure
+        return result
+
+    def _options(
+        self, given: dict[str, Any], accepted: tuple[str, ...]
+    ) -> tuple[dict[str, Any], bool]:
+        """An argument beats the nearest marker, which beats the flags and ini keys."""
+        shared = {**self.settings.options, "warn_only": self.settings.warn_only}
+        for _, marker in sorted(
+            self.item.iter_markers_with_node("autovi"), key=lambda m: len(m[0].listchain())
+        ):
+            if marker.args:
+                raise CannotCheck(
+                    "The autovi marker takes only keywords, as in autovi(alpha=0.01)."
+                )
+            shared |= marker.kwargs
+        # Shared settings may be meant for another kind of check; an argument can't be.
+        options = {k: v for k, v in shared.items() if k in accepted or k not in NAMES} | given
+        warn_only = bool(options.pop("warn_only"))
+        options["alpha"] = Options.of(options, accepted).alpha / (self.settings.suite_size or 1)
+        return options, warn_only
+
+    def _draw(self, result: Result, record: Record, count: int) -> None:
+        path = self.settings.folder / names.figure_name(self.item.nodeid, record["name"], count)
+        try:
+            from pytest_autovi.reports.plots import plot_report, png
+
+            picture = png(plot_report(result))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(picture)
+            record["plot"] = self._shown(path)
+        except Exception as error:  # a report never changes a verdict
+            record["plot_error"] = f"{type(error).__name__}: {error}"
+
+    def _count(self, purpose: str, name: str | None) -> int:
+        self._calls[purpose, name] += 1
+        return self._calls[purpose, name]
+
+    def _shown(self, path: Path) -> str:
+        return names.shown(path, self.item.config.rootpath)
+
+    def _calling_line(self) -> int:
+        frame = inspect.currentframe()
+        while frame and frame.f_code.co_filename != str(self.item.path):
+            frame = frame.f_back
+        return frame.f_lineno if frame else (self.item.location[1] or 0) + 1
+
+    def _own_threads(self) -> AbstractContextManager[Any]:
+        """Each xdist worker has a core; a pool of BLAS threads in each would fight over them."""
+        if hasattr(self.item.config, "workerinput"):
+            return _thread_pools().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
+        return nullcontext()
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,61 @@
+"""Collect a gate file, one test for each of its entries."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_autovi.errors import CannotCheck, ResidualsNotOk
+from pytest_autovi.files.gate import Entry, read_gate
+from pytest_autovi.plugin import names
+
+if TYPE_CHECKING:
+    from pytest_autovi.lineup.result import Result
+    from pytest_autovi.reports.records import Record
+
+
+class GateFile(pytest.File):
+    def collect(self) -> Iterator["GateCheck"]:
+        try:
+            entries = read_gate(self.path, names.shown(self.path, self.config.rootpath))
+        except CannotCheck as error:
+            raise self.CollectError(str(error)) from None
+        for entry in entries:
+            yield GateCheck.from_parent(self, name=entry.name, entry=entry)
+
+
+class GateCheck(pytest.Item):
+    def __init__(self, *, entry: Entry, **node: Any) -> None:
+        super().__init__(**node)
+        self.entry = entry
+        self.add_marker("autovi")
+
+    def runtest(self) -> None:
+        from pytest_autovi.files.models import Batches, check_source, like_baseline
+        from pytest_autovi.plugin.checker import Checker
+
+        entry, checker = self.entry, Checker.of(self)
+
+        def job(options: "dict[str, Any]", record: "Record") -> "Result":
+            source = entry.source.with_family(options.pop("family", None))
+            if entry.drift:
+                return checker.drift_job(
+                    Batches(like_baseline(source, entry.drift)), None, None, entry.drift
+                )(options, record)
+            if entry.no_worse:
+                return checker.no_worse_job(Batches(source), None, None, entry.no_worse)(
+                    options, record
+                )
+            return check_source(source, options)
+
+        checker.run(job, entry.accepted, None, entry.options, entry.line)
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, CannotCheck):
+            return f"Could not check: {excinfo.value}"
+        if isinstance(excinfo.value, ResidualsNotOk):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, self.entry.line - 1, self.name

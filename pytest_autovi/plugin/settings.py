@@ -1,0 +1,98 @@
+"""Flags and ini keys. A flag beats the ini key of the same name."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_autovi.errors import CannotCheck, choices
+from pytest_autovi.options import FROM_TEXT, Options, from_text
+
+PLOTS = ("auto", "all", "failed", "none")
+
+_TEXTS = {
+    **{name: text for name, (_, text) in FROM_TEXT.items()},
+    "suite_size": "share alpha among this many checks; a run with more is an error",
+    "dir": "folder for figures and results.json (default autovi-results)",
+}
+_PLOTS_HELP = (
+    "which checks get a figure: auto (failures, and passes if there is a report), all, failed, none"
+)
+_WARN_ONLY_HELP = "report failed checks without failing their tests"
+
+
+def declare(parser: pytest.Parser) -> None:
+    group = parser.getgroup("autovi", "residual checks of regression models")
+    for name, text in _TEXTS.items():
+        group.addoption(f"--autovi-{name.replace('_', '-')}", metavar=name.upper(), help=text)
+        parser.addini(f"autovi_{name}", text, default=None)
+    group.addoption("--autovi-plots", nargs="?", const="all", choices=PLOTS, help=_PLOTS_HELP)
+    parser.addini("autovi_plots", _PLOTS_HELP, default=None)
+    group.addoption("--autovi-warn-only", action="store_true", help=_WARN_ONLY_HELP)
+    parser.addini("autovi_warn_only", _WARN_ONLY_HELP, type="bool", default=False)
+    # No ini key: a run that always updated would compare nothing.
+    group.addoption(
+        "--autovi-update", action="store_true", help="write the baselines of no-worse checks"
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: dict[str, Any]
+    suite_size: int | None
+    folder: Path
+    plots: str  # "all", "failed" or "none"
+    warn_only: bool
+    update: bool
+    junit: Path | None
+    html: bool
+
+    @classmethod
+    def of(cls, config: pytest.Config) -> "Settings":
+        here = config.invocation_params.dir
+
+        def given(name: str) -> Any:
+            flag = config.getoption(f"autovi_{name}")
+            value = _ini(config, f"autovi_{name}") if flag is None else flag
+            if value is not None and name in ("dir", "vss_model"):
+                return str((config.rootpath if flag is None else here) / Path(value).expanduser())
+            return value
+
+        try:
+            options = {k: from_text(k, text) for k in FROM_TEXT if (text := given(k)) is not None}
+            Options.of(options)
+            size, plots = given("suite_size"), given("plots") or "auto"
+            if size is not None and not (size.isdecimal() and int(size)):
+                raise CannotCheck(f"suite_size must be a whole number from 1, not {size!r}.")
+            if plots not in PLOTS:
+                raise CannotCheck(f"plots can't be {plots!r}. {choices(plots, PLOTS)}")
+            warn_only = config.getoption("autovi_warn_only") or config.getini("autovi_warn_only")
+        except ValueError as error:
+            raise pytest.UsageError(f"An autovi flag or ini key is wrong: {error}") from None
+        junit, html = config.getoption("xmlpath", None), bool(config.getoption("htmlpath", None))
+        return cls(
+            options,
+            size and int(size),
+            Path(given("dir") or config.rootpath / "autovi-results"),
+            ("all" if junit or html else "failed") if plots == "auto" else plots,
+            warn_only,
+            config.getoption("autovi_update"),
+            here / Path(os.path.expandvars(junit)).expanduser() if junit else None,
+            html,
+        )
+
+
+KEY = pytest.StashKey[Settings]()
+
+
+def _ini(config: pytest.Config, name: str) -> str | None:
+    """As text, though pyproject.toml may hold a number or a list."""
+    try:
+        value = config.getini(name)
+    except TypeError as error:
+        raise CannotCheck(f"{error}. Write it in quotes.") from None
+    if value is None or value == "":
+        return None
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)

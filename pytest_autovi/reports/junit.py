@@ -1,0 +1,42 @@
+"""Put each check's figures and picture into a finished JUnit file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+
+from pytest_autovi.reports.records import Record, row, worst_first
+
+# A property that tells which test a testcase is. The xunit2 schema has none, so it is taken out.
+MARKER = "autovi-test"
+
+
+def attach(path: Path, by_marker: Mapping[str, list[Record]]) -> None:
+    tree = ElementTree.parse(path)
+    for case in tree.iter("testcase"):
+        properties = case.find("properties")
+        marker = case.find(f"properties/property[@name='{MARKER}']")
+        if properties is None or marker is None:
+            continue
+        properties.remove(marker)
+        if not len(properties):
+            case.remove(properties)
+        lines = []
+        # GitLab shows only the first attachment, so a failure's comes first.
+        for record in worst_first(by_marker.get(marker.get("value", ""), [])):
+            verdict, name, p, vss, finding = row(record)
+            figures = f" p={p} vss={vss}" if p else ""
+            lines.append(
+                f"autovi: verdict={verdict}{figures} check={name} {finding}".strip().replace(
+                    "[[", "[ ["
+                )
+            )
+            if record["plot"]:
+                lines.append(f"[[ATTACHMENT|{record['plot']}]]")
+        output = case.find("system-out")
+        if output is None:
+            output = ElementTree.Element("system-out")
+            case.insert(len(case) - len(case.findall("system-err")), output)
+        output.text = "\n".join([*lines, output.text or ""])
+    draft = path.with_name(path.name + ".autovi")
+    tree.write(draft, encoding="utf-8", xml_declaration=True)
+    draft.replace(path)

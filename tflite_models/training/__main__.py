@@ -1,0 +1,33 @@
+"""The one command that makes the shipped network."""
+
+from pathlib import Path
+
+import click
+
+from tflite_models.training.simulate import STEP, simulate
+
+_CALIBRATION_PLOTS = 2000
+
+
+@click.command()
+@click.option("--plots", default=4_000_000, show_default=True, help="Plots to simulate.")
+@click.option("--epochs", default=14, show_default=True)
+@click.option("--seed", default=0, show_default=True)
+@click.option("--output", type=Path, default=Path(__file__).parents[1] / "vss.tflite")
+def main(plots: int, epochs: int, seed: int, output: Path) -> None:
+    """Simulate residual plots, train the network on them, and write it as an int8 .tflite."""
+    click.echo(f"Simulating {plots:,} plots")
+    simulated = simulate(plots, seed)
+
+    # Only now: TensorFlow's threads don't survive the simulator's fork.
+    from tflite_models.training.export import export
+    from tflite_models.training.train import train
+
+    model = train(simulated, epochs, seed)
+    calibration = simulated.rasters[:: len(simulated.d) // _CALIBRATION_PLOTS] * STEP
+    output.write_bytes(export(model, calibration))
+    click.echo(f"Wrote {output} ({output.stat().st_size:,} bytes)")
+
+
+if __name__ == "__main__":
+    main()
