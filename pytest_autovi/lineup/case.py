@@ -10,7 +10,7 @@ from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.fit import MEAN_ONLY, Fit
 from pytest_autovi.fits.kinds import as_fit
 from pytest_autovi.fits.order import row_order
-from pytest_autovi.lineup.contest import Scores, stream
+from pytest_autovi.lineup.contest import Scores, score_of_surprise, stream
 from pytest_autovi.lineup.nulls import Nulls, nulls_for, smooth_spread, standardised
 from pytest_autovi.lineup.views import View, choose_views
 from pytest_autovi.options import HETEROSKEDASTICITY, NON_NORMALITY, Options
@@ -86,7 +86,7 @@ def score_plots(
     at_least: Floats | float = 0.0,
 ) -> tuple[Scores, list[Floats]]:
     rasters = list(draw(z, canvases, reading, thinning))
-    floor = np.log1p(outlier_divergence(z)) if reading is Reading.ALL else at_least
+    floor = score_of_surprise(outlier_divergence(z)) if reading is Reading.ALL else at_least
     scores = Scores.of(rasters, network, floor)
     return replace(scores, vss=scores.vss.astype(np.float32)), rasters
 

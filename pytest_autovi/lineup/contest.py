@@ -25,12 +25,13 @@ def stream(seed: int, purpose: int = 0) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_STREAM, purpose)))
 
 
-def score_of_surprise(surprise: float) -> float:
+def score_of_surprise(surprise: Floats | float) -> Floats:
     """The score of a fault that is measured apart from the plot.
 
-    No null gets such a score, so it is marked down until chance all but never reaches a threshold.
+    It is marked down until chance all but never reaches a threshold, and so takes no power from
+    the network.
     """
-    return math.log1p(max(surprise - 2, 0))
+    return np.asarray(np.log1p(np.maximum(surprise - 2, 0)))
 
 
 @dataclass(frozen=True)

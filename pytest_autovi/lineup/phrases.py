@@ -65,5 +65,5 @@ def spread_trend(trend: Trend, ratio: Floats, sd: float | None) -> str:
         ends = ratio[0] + ratio[-1] > ratio.max() + ratio.min()
         way = "the middle to the ends" if ends else "the ends to the middle"
         return f"spread grows {times} from {way}{size}"
-    widest = int(columns[ratio.argmax()])
+    widest = int(columns[((ratio - 1) * np.sqrt(trend.view.canvas.totals[columns])).argmax()])
     return f"spread varies {times}{size}, and is widest {trend.view.where(widest, widest)}"

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from pytest_autovi.arrays import Floats
 from pytest_autovi.fits.variables import FITTED
@@ -40,8 +40,17 @@ def style(ax: Axes, title: str, x: str = "", y: str = "") -> None:
     ax.spines[["left", "bottom"]].set_color(FAINT)
     ax.tick_params(colors=MUTED, labelsize=8.5, length=3)
     ax.grid(False)
-    ax.xaxis.set_major_locator(MaxNLocator(6))
-    ax.yaxis.set_major_locator(MaxNLocator(5))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(FuncFormatter(_short))
+
+
+def _short(value: float, _: object) -> str:
+    """A tick label that fits the margin."""
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if size <= abs(value) < 1e12:
+            return f"{value / size:.4g}{suffix}"
+    return f"{value:.4g}"
 
 
 def legend(ax: Axes) -> None:

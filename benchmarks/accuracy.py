@@ -1,0 +1,39 @@
+"""Print the tables of power, false alarms and accuracy."""
+
+from pathlib import Path
+
+import click
+
+from benchmarks import baselines, faults, levels, study
+
+_TABLES = {
+    "study": lambda runs, data: study.lineup_study(data),
+    "outside": lambda runs, data: data and study.outside_data(data),
+    "unseen": lambda runs, data: faults.unseen_faults(runs),
+    "findings": lambda runs, data: faults.findings(runs),
+    "severity": lambda runs, data: faults.severity(),
+    "pictures": lambda runs, data: faults.pictures(runs),
+    "designs": lambda runs, data: levels.designs(runs),
+    "allow": lambda runs, data: levels.allowed(runs),
+    "kinds": lambda runs, data: levels.kinds(runs),
+    "drift": lambda runs, data: baselines.drift(runs),
+    "no-worse": lambda runs, data: baselines.no_worse(runs),
+}
+
+
+@click.command()
+@click.argument("tables", nargs=-1, type=click.Choice(list(_TABLES)))
+@click.option("--runs", default=2000, show_default=True, help="Runs behind a false-alarm rate.")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, path_type=Path),
+    help="A folder with lineup_study.csv, simulated_plots.npz and examples/.",
+)
+def main(tables: tuple[str, ...], runs: int, data: Path | None) -> None:
+    """Print all tables, or the named ones."""
+    for name in tables or _TABLES:
+        _TABLES[name](runs, data)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,158 @@
+"""False alarms: for awkward designs, with `allow`, and for every kind of model."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+
+from benchmarks.common import Rng, classical_rejects, ols, repeat, share, table
+from benchmarks.kinds import KINDS
+from pytest_autovi import CannotCheck, check
+
+_BEND = 0.5
+
+
+def _alarm(model: Any, **options: Any) -> float:
+    try:
+        return not check(model, min_severity="weak", **options)
+    except CannotCheck:
+        return np.nan
+
+
+def _linear(x: Callable[[Rng], np.ndarray]) -> Callable[[Rng], Any]:
+    def make(rng: Rng) -> Any:
+        X = np.asarray(x(rng), float)
+        return ols(X, X.sum(axis=1) + rng.normal(size=len(X)))
+
+    return make
+
+
+def _weighted(rng: Rng) -> Any:
+    x = rng.uniform(0.1, 10, 200)
+    return sm.WLS(x + x * rng.normal(size=200), sm.add_constant(x), x**-2).fit()
+
+
+_DESIGNS = {
+    "300 rows, 1 predictor": _linear(lambda rng: rng.normal(size=(300, 1))),
+    "300 rows, 6 predictors": _linear(lambda rng: rng.normal(size=(300, 6))),
+    "10 rows": _linear(lambda rng: rng.normal(size=(10, 1))),
+    "20 rows": _linear(lambda rng: rng.normal(size=(20, 2))),
+    "extreme leverage": _linear(lambda rng: rng.standard_cauchy((100, 2))),
+    "discrete predictors": _linear(lambda rng: rng.integers(0, [2, 5], (200, 2))),
+    "40 rows, 25 predictors": _linear(lambda rng: rng.normal(size=(40, 25))),
+    "weights": _weighted,
+    "20,000 rows, 3 skewed predictors": _linear(lambda rng: rng.lognormal(0, 0.7, (20_000, 3))),
+    "100,000 rows": _linear(lambda rng: rng.normal(size=(100_000, 1))),
+}
+
+
+def designs(runs: int) -> None:
+    def row(name: str) -> tuple[str, ...]:
+        def trial(rng: Rng, run: int) -> tuple[float, float]:
+            model = _DESIGNS[name](rng)
+            return _alarm(model), classical_rejects(
+                model
+            ) if model.nobs < 5000 and name != "weights" else np.nan
+
+        ours, theirs = repeat(name, trial, runs).T
+        return name, share(ours), "" if np.isnan(theirs).all() else share(theirs)
+
+    title = f'False alarms of least squares (min_severity="weak", {runs:,} runs each)'
+    table(title, ("design", "ours", "classical three"), map(row, _DESIGNS))
+
+
+_SHAPE, _SPREAD = "non-normality", "heteroskedasticity"
+_NOISES = {
+    "lognormal": (lambda rng, x: (rng.lognormal(0, 0.8, len(x)) - np.exp(0.32)) / 1.3, [_SHAPE]),
+    "t, 3 df": (lambda rng, x: rng.standard_t(3, len(x)) / 1.7, [_SHAPE]),
+    "five levels": (lambda rng, x: rng.integers(-2, 3, len(x)) / 1.4, [_SHAPE]),
+    "fan": (lambda rng, x: np.exp(0.5 * x) * rng.normal(size=len(x)) / 1.3, [_SPREAD]),
+    "SD = abs(x)": (lambda rng, x: x * rng.normal(size=len(x)), [_SPREAD]),
+    "skewed fan": (
+        lambda rng, x: np.exp(0.5 * x) * (rng.exponential(size=len(x)) - 1) / 1.3,
+        [_SHAPE, _SPREAD],
+    ),
+    "t bow tie": (
+        lambda rng, x: (0.3 + abs(x)) * rng.standard_t(4, len(x)) / 1.8,
+        [_SHAPE, _SPREAD],
+    ),
+}
+
+
+def allowed(runs: int) -> None:
+    def row(name: str) -> tuple[str, ...]:
+        noise, allow = _NOISES[name]
+
+        def rate(n: int, bend: float, count: int) -> str:
+            def trial(rng: Rng, run: int) -> float:
+                X = rng.normal(size=(n, 2))
+                y = X.sum(axis=1) + bend * X[:, 0] ** 2 + noise(rng, X[:, 0])
+                return not check(
+                    ols(X, y), allow=allow, min_severity="moderate" if bend else "weak"
+                )
+
+            return share(repeat(f"{name} {n} {bend}", trial, count))
+
+        alarms = rate(50, 0, runs), rate(300, 0, runs), rate(10_000, 0, runs // 2)
+        return name, " and ".join(allow), *alarms, rate(300, _BEND, runs // 4)
+
+    head = ("noise", "allowed", "50 rows", "300 rows", "10,000 rows", "0.5 x^2 caught, 300 rows")
+    table(
+        f"False alarms and power with allow ({runs:,} runs; half at 10,000 rows)",
+        head,
+        map(row, _NOISES),
+    )
+
+
+def kinds(runs: int) -> None:
+    def row(name: str) -> tuple[str, ...]:
+        def model(rng: Rng, n: int, bend: float = 0) -> Any:
+            data, fit = KINDS[name](rng, n, bend)
+            return fit(**data)
+
+        def timed(rng: Rng, run: int) -> tuple[float, float]:
+            fitted, start = model(rng, 300), time.perf_counter()
+            return _alarm(fitted, seed=run % 40), time.perf_counter() - start
+
+        def shuffled(rng: Rng, run: int) -> bool:
+            data, fit = KINDS[name](rng, 300, 0.13)
+            order = rng.permutation(300)
+            return _alarm(fit(**data)) == _alarm(fit(**{k: v[order] for k, v in data.items()}))
+
+        alarms, seconds = repeat(name, timed, runs).T
+        slow = name.startswith(("GLS", "MixedLM", "from_sim"))
+        large = (
+            []
+            if slow
+            else repeat(name + " large", lambda rng, run: _alarm(model(rng, 10_000)), runs // 4)
+        )
+        power = repeat(
+            name + " bent", lambda rng, run: not check(model(rng, 600, _BEND)), runs // 10
+        )
+        same = repeat(name + " shuffled", shuffled, runs // 10)
+        milliseconds = f"{1000 * pd.Series(seconds[alarms == 0]).median():.1f}"
+        return (
+            name,
+            share(alarms),
+            "" if slow else share(large),
+            share(power),
+            share(same),
+            milliseconds,
+        )
+
+    table(
+        f"Every kind of model ({runs:,} runs over 40 seeds; a quarter at 10,000 rows, a tenth "
+        "elsewhere)",
+        (
+            "kind",
+            "false alarms, 300 rows",
+            "10,000 rows",
+            "0.5 x^2 caught, 600 rows",
+            "same verdict shuffled",
+            "ms to pass, 300 rows",
+        ),
+        map(row, KINDS),
+    )

@@ -1,0 +1,185 @@
+"""Time `check` beside the classical tests, and then everything else."""
+
+import shutil
+import subprocess
+import time
+import tracemalloc
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+
+import pytest_autovi as autovi
+from benchmarks import doors
+from benchmarks.common import classical, table
+from pytest_autovi.reports.plots import png
+
+_RNG = np.random.default_rng(2027)
+
+
+def _median(jobs: Iterable[Callable[[], Any]]) -> float:
+    """Milliseconds. Each job is a new data set, so that no single one is tuned to."""
+    times = []
+    for job in jobs:
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return 1000 * float(np.median(times))
+
+
+def _data(n: int, p: int, bend: float = 0) -> tuple[np.ndarray, np.ndarray]:
+    X = sm.add_constant(_RNG.normal(size=(n, p)))
+    return X.sum(axis=1) + bend * X[:, 1] ** 2 + _RNG.normal(size=n), X
+
+
+def _beside_baseline(
+    label: str, n: int, p: int, bend: float, runs: int, **options: Any
+) -> tuple[str, ...]:
+    ours, theirs = [], []
+    for _ in range(runs):
+        y, X = _data(n, p, bend)
+        theirs.append(_median([lambda y=y, X=X: classical(sm.OLS(y, X).fit())]))
+        model = sm.OLS(y, X).fit()
+        ours.append(_median([lambda model=model: autovi.check(model, **options)]))
+    tracemalloc.start()
+    autovi.check(model, **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    a, b = np.median(ours), np.median(theirs)
+    return label, f"{a:,.2f}", f"{b:,.2f}", f"{a / b:.2f}x", f"{peak / 1e6:,.0f}"
+
+
+def _checks() -> None:
+    cases = [
+        ("300 rows, 1 predictor, passing", 300, 1, 0, 300, {}),
+        ("the same, null_draws=199", 300, 1, 0, 200, {"null_draws": 199}),
+        ("300 rows, 1 predictor, failing", 300, 1, 0.5, 200, {}),
+        ("2,000 rows, 3 predictors, passing", 2000, 3, 0, 100, {}),
+        ("12,000 rows, 6 predictors, passing", 12_000, 6, 0, 60, {}),
+        ("12,000 rows, 6 predictors, failing", 12_000, 6, 0.5, 40, {}),
+        ("5,000 rows, 200 predictors, passing", 5000, 200, 0, 7, {}),
+        ("1 million rows, 10 predictors, failing", 1_000_000, 10, 0.5, 3, {}),
+        ("10 million rows, 10 predictors, failing", 10_000_000, 10, 0.5, 1, {}),
+    ]
+    head = ("check(), warm, median", "ours, ms", "classical, ms", "ratio", "our peak MB")
+    table("Beside the classical baseline", head, (_beside_baseline(*c[:5], **c[5]) for c in cases))
+    script = Path(__file__).with_name("dharma.R")
+    done = shutil.which("Rscript") and subprocess.run(
+        ["Rscript", script], capture_output=True, text=True
+    )
+    if done and done.returncode == 0:
+        print(
+            "\nDHARMa at 300 rows: {:.1f} ms for lm, {:.1f} ms for a Poisson glm.".format(
+                *map(float, done.stdout.split())
+            )
+        )
+    else:
+        print("\nDHARMa was not timed: it needs Rscript on the PATH, with the DHARMa package.")
+
+
+def _features() -> Iterator[tuple[str, str, str]]:
+    def timed(
+        label: str, make: Callable[[int], Any], job: Callable[[Any], Any]
+    ) -> tuple[str, str, str]:
+        cells = []
+        for n, runs in ((300, 15), (1_000_000, 1)):
+            inputs = [make(n) for _ in range(runs)]
+            cells.append(f"{_median(lambda made=made: job(made) for made in inputs):,.1f}")
+        return label, cells[0], cells[1]
+
+    def ols(n: int, bend: float = 0) -> Any:
+        return sm.OLS(*_data(n, 3, bend)).fit()
+
+    def glm(family: Any, draw: Callable[..., Any]) -> Callable[[int], Any]:
+        def make(n: int) -> Any:
+            X = _data(n, 3)[1]
+            return sm.GLM(draw(np.exp(X @ [0, 0.3, 0.3, 0.3])), X, family).fit()
+
+        return make
+
+    def scored(n: int) -> Any:
+        y, X = _data(n, 3)
+        return autovi.from_predictions(y, X.sum(axis=1), X=X[:, 1:])
+
+    families = sm.families
+    yield timed("OLS", ols, autovi.check)
+    yield timed("Poisson GLM", glm(families.Poisson(), _RNG.poisson), autovi.check)
+    yield timed(
+        "logistic GLM",
+        glm(families.Binomial(), lambda m: _RNG.binomial(1, m / (1 + m))),
+        autovi.check,
+    )
+    yield timed(
+        "gamma GLM",
+        glm(families.Gamma(families.links.Log()), lambda m: _RNG.gamma(2, m)),
+        autovi.check,
+    )
+    yield timed("predictions", scored, autovi.check)
+    for pattern in ("non-normality", "heteroskedasticity"):
+        yield timed(
+            f"allow {pattern}", ols, lambda model, allow=pattern: autovi.check(model, allow=allow)
+        )
+    yield timed("100 bootstrap refits", ols, lambda model: autovi.check(model, boot_draws=100))
+    yield timed("Baseline.of", scored, autovi.Baseline.of)
+    for compare in (autovi.check_drift, autovi.check_no_worse):
+        yield timed(
+            compare.__name__,
+            lambda n: (scored(n), autovi.Baseline.of(scored(n))),
+            lambda pair, compare=compare: compare(pair[0], baseline=pair[1]),
+        )
+    results = {n: autovi.check(ols(n, 0.5)) for n in (300, 1_000_000)}
+    for name in (name for name in dir(autovi) if name.startswith("plot_")):
+        yield timed(
+            f"{name}, to PNG",
+            results.get,
+            lambda result, name=name: png(getattr(autovi, name)(result)),
+        )
+
+
+def _extremes() -> Iterator[tuple[str, str]]:
+    frame = pd.DataFrame({"g": _RNG.integers(0, 1000, 20_000), "x": _RNG.normal(size=20_000)})
+    frame["y"] = frame.x + _RNG.normal(size=20_000)
+    start = time.perf_counter()
+    model = sm.OLS.from_formula("y ~ x + C(g)", frame).fit()
+    label = f"a 1,000-level factor, 20,000 rows (the fit takes {time.perf_counter() - start:.1f} s)"
+    yield label, f"{_median([lambda: autovi.check(model)]):,.0f}"
+
+    predicted = _RNG.normal(size=1_000_000)
+    y = predicted + _RNG.normal(size=1_000_000)
+    baseline = autovi.Baseline.of(autovi.from_predictions(y, predicted))
+    batches = (autovi.from_predictions(y, predicted) for _ in range(10))
+    yield (
+        "check_drift, 10 million rows in batches",
+        f"{_median([lambda: autovi.check_drift(batches, baseline=baseline)]):,.0f}",
+    )
+    failing = sm.OLS(*_data(300, 1, 0.5)).fit()
+    yield (
+        "a failure at alpha=0.0001, 300 rows",
+        f"{_median([lambda: autovi.check(failing, alpha=1e-4)]):,.0f}",
+    )
+
+
+_TABLES = {
+    "check": _checks,
+    "features": lambda: table(
+        "Features, with 3 predictors", ("ms", "300 rows", "1 million rows"), _features()
+    ),
+    "extremes": lambda: table("Extremes", ("", "ms"), _extremes()),
+    "doors": doors.report,
+}
+
+
+@click.command()
+@click.argument("tables", nargs=-1, type=click.Choice(list(_TABLES)))
+def main(tables: tuple[str, ...]) -> None:
+    """Print all tables, or the named ones. The largest case needs about 12 GB of memory."""
+    for name in tables or _TABLES:
+        _TABLES[name]()
+
+
+if __name__ == "__main__":
+    main()
