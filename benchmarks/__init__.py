@@ -1,1 +1,1 @@
-"""Long simulations and timings: `python -m benchmarks.accuracy` and `python -m benchmarks.speed`."""
+"""Long simulations and timings. Run `benchmarks.accuracy` or `benchmarks.speed`."""

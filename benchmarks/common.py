@@ -39,7 +39,7 @@ def classical_rejects(results: Any) -> bool:
 
 
 def repeat(name: str, trial: Callable[[Rng, int], Any], runs: int) -> np.ndarray:
-    """`trial(rng, run)` on every core. Its data is seeded by `name` and the run, and nothing else."""
+    """`trial(rng, run)` on every core. Its data is seeded by `name` and the run."""
     global _trial
     _trial = trial
     with multiprocessing.get_context("fork").Pool(

@@ -99,7 +99,7 @@ class Pair:
 
     @cached_property
     def shift(self) -> tuple[Floats, Floats]:
-        """By column: the change in the mean error, and the errors' variance, in the data's units."""
+        """By column: the change in the mean error, and the errors' variance, unstandardised."""
         n0, n1 = self.before.rows, self.after.rows
         variance = (n0 * self.before.variance + n1 * self.after.variance) / np.maximum(n0 + n1, 1)
         return self.placed(self.after.error - self.before.error), self.placed(variance)

@@ -1,0 +1,62 @@
+import pandas as pd
+import pytest
+
+from pytest_autovi import Baseline, CannotCheck, check_no_worse, from_predictions
+from tests.simulated import ols, scored
+
+
+def model(rng, curve=1.5, noise=1):
+    x = rng.uniform(-1, 1, 600)
+    return ols(x, x + curve * x**2 + noise * rng.normal(size=600))
+
+
+def test_equal_quality_passes_on_the_same_rows_and_on_fresh_ones(rng):
+    same = model(rng)
+    assert check_no_worse(same, baseline=Baseline.of(same))
+    assert (
+        sum(not check_no_worse(model(rng), baseline=Baseline.of(model(rng))) for _ in range(30))
+        <= 3
+    )
+
+
+@pytest.mark.parametrize(("curve", "noise"), [(0, 1), (1.5, 0.4), (0, 0.2)])
+def test_a_better_model_passes_and_says_so(rng, curve, noise):
+    result = check_no_worse(model(rng, curve, noise), baseline=Baseline.of(model(rng)))
+    assert result.passed
+    assert "can be tightened" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize(
+    ("curve", "noise", "pattern"),
+    [(3.5, 1, "non-linearity"), (1.5, 2, "dispersion"), (2.9, 0.67, "non-linearity")],
+)
+def test_a_worse_model_fails(rng, curve, noise, pattern):
+    result = check_no_worse(model(rng, curve, noise), baseline=Baseline.of(model(rng)))
+    assert result.findings[0].pattern == pattern
+
+
+def test_growth_within_the_margin_passes_however_sure(rng):
+    baseline = Baseline.of(scored(rng, 200_000))
+    result = check_no_worse(scored(rng, 200_000, lambda X, e: 1.04 * e), baseline=baseline)
+    assert (result.passed, result.severity) == (True, "weak")
+
+
+@pytest.mark.parametrize("broken", [lambda p: 0 * p, lambda p: p + 100, lambda p: -p])
+def test_a_broken_model_fails_wherever_its_predictions_land(rng, broken):
+    x, noise = rng.normal(size=(2, 600))
+    baseline = Baseline.of(from_predictions(2 * x + noise, 2 * x))
+    assert not check_no_worse(from_predictions(2 * x + noise, broken(2 * x)), baseline=baseline)
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [({"family": "normal"}, "has no family"), ({"name": "log_price"}, "target 'price'")],
+)
+def test_unlike_things_are_refused(rng, change, why):
+    def fit(name="price", family=None):
+        return from_predictions(
+            pd.Series(rng.normal(size=99), name=name), rng.normal(size=99), family=family
+        )
+
+    with pytest.raises(CannotCheck, match=why):
+        check_no_worse(fit(**change), baseline=Baseline.of(fit()))

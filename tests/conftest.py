@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _outside_ci(monkeypatch):
+    """Inner pytest runs must not write to the summary of the job that runs these tests."""
+    for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE", "CI"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -1,0 +1,89 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from pytest_autovi import CannotCheck
+from pytest_autovi.files import reader
+from pytest_autovi.files.reader import DataFile
+
+CLEAN = "price,city,sold\n1200.5,Oslo,2024-01-31\n-3.25,Pune,2024-02-01\n,Oslo,2024-03-02\n"
+KINDS = dict.fromkeys(["price", "city", "sold"])
+
+
+def read(tmp_path, content, name="d.csv", kinds=KINDS):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return DataFile(tmp_path / name, kinds).read(kinds).reset_index(drop=True)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", ";").replace("1200.5", "1.200,5").replace("-3.25", "-3,25"),
+        CLEAN.replace("1200.5", '"1,200.5"'),
+        CLEAN.replace(",", " , "),
+        "Sales, by city\n\n" + CLEAN.replace("\n-", "\n,,\n\n-") + "\n\n",
+        CLEAN.replace("price,city", "PRICE,City").replace("\n,Oslo", "\nNA,OSLO"),
+        CLEAN.replace("2024-01-31", "31/01/2024")
+        .replace("2024-02-01", "01/02/2024")
+        .replace("2024-03-02", "02/03/2024"),
+        CLEAN.replace("2024-01-31", "1/31/2024")
+        .replace("2024-02-01", "2/1/2024")
+        .replace("2024-03-02", "3/2/2024"),
+    ],
+)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, saved):
+    frame = read(tmp_path, saved)
+    assert frame.price.fillna(0).tolist() == [1200.5, -3.25, 0]
+    assert frame.city.tolist() == ["Oslo", "Pune", "Oslo"]
+    assert frame.sold.dt.strftime("%m-%d").tolist() == ["01-31", "02-01", "03-02"]
+
+
+def test_gzip_and_parquet_read_alike(tmp_path):
+    clean = read(tmp_path, CLEAN)
+    assert read(tmp_path, gzip.compress(CLEAN.encode()), "d.csv.gz").equals(clean)
+    pd.testing.assert_frame_equal(
+        read(tmp_path, clean.to_parquet(), "d.parquet"),
+        clean,
+        check_categorical=False,
+        check_dtype=False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "why"),
+    [
+        ("A title\n" + CLEAN.replace("-3.25", "unknown"), "line 4, column 'price' holds 'unknown'"),
+        (CLEAN.replace("2024-02-01", "soon"), "line 3, column 'sold' holds 'soon'"),
+        ("price,city,sold\n1,a,01/02/2024\n2,a,03/04/2024\n", "day first or month first"),
+        ("price;city;sold\n1,200;a;\n3,400;a;\n", "decimal mark or group thousands"),
+        (CLEAN.replace("Pune", "Pune, India"), "line 3 has more cells"),
+        (CLEAN.replace("price", "prize"), "no column 'price'. Did you mean 'prize'"),
+        (CLEAN.replace("sold", "price"), "2 columns called 'price'"),
+        (CLEAN.replace("Oslo", "Malmö").encode("cp1252"), "isn't UTF-8"),
+        (CLEAN.encode("utf-16"), "isn't UTF-8"),
+        ("", "empty"),
+        ("price,city,sold\n", "no rows"),
+        ("1,2,3\n4,5,6\n", "no header"),
+    ],
+)
+def test_an_ambiguous_or_broken_file_gets_a_message_naming_the_cause(tmp_path, content, why):
+    with pytest.raises(CannotCheck, match=why):
+        read(tmp_path, content)
+
+
+def test_a_column_keeps_its_kind_from_batch_to_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "_BATCH_ROWS", 2)
+    with pytest.raises(CannotCheck, match="line 4, column 'x' holds 'many'"):
+        read(tmp_path, "x,y\n1,1\n2,1\nmany,1\nmany,1\n", kinds={"x": None})
+    assert read(tmp_path, "x,y\na,1\nb,1\n1,1\n2,1\n", kinds={"x": None}).x.tolist() == [*"ab12"]
+
+
+@pytest.mark.parametrize("name", ["d.parquet", "d.csv.gz", "d.pkl"])
+def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name):
+    with pytest.raises(CannotCheck, match="can't be read"):
+        read(tmp_path, CLEAN, name)

@@ -1,0 +1,147 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy import stats
+from scipy.special import expit
+
+from benchmarks.kinds import KINDS
+from pytest_autovi import CannotCheck, check
+from pytest_autovi.fits.families import Family
+from tests.simulated import first, holds_level
+
+pytestmark = pytest.mark.filterwarnings("ignore:::statsmodels.*")
+POISSON, BINOMIAL = sm.families.Poisson(), sm.families.Binomial()
+
+
+def design(rng, n):
+    return sm.add_constant(rng.normal(size=n))
+
+
+def model_of(kind, rng, n, bend):
+    data, fit = KINDS[kind](rng, n, bend)
+    return fit(**data)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_holds_the_level_and_catches_a_square(kind, rng):
+    assert holds_level(lambda rng: model_of(kind, rng, 150, 0), 20)
+    result = check(model_of(kind, rng, 1500, 0.6), boot_draws=3)
+    assert "non-linearity" in [finding.pattern for finding in result.findings]
+    assert min(result.boot_vss) > result.threshold
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if "GLS" not in kind])
+def test_each_kind_scores_shuffled_rows_alike(kind, rng):
+    data, fit = KINDS[kind](rng, 300, 0.1)
+    order = rng.permutation(300)
+    a, b = (
+        check(fit(**{k: v[rows] for k, v in data.items()}), null_draws=199)
+        for rows in (slice(None), order)
+    )
+    assert (a.vss, a.p_value) == pytest.approx((b.vss, b.p_value), abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("family", "weights", "draw"),
+    [
+        (Family("poisson"), 3, lambda rng, mu: rng.poisson(3 * mu) / 3),
+        (Family("binomial"), 7, lambda rng, mu: rng.binomial(7, mu) / 7),
+        (
+            Family("negative binomial", alpha=2),
+            1,
+            lambda rng, mu: rng.negative_binomial(0.5, 1 / (1 + 2 * mu)),
+        ),
+        (Family("gamma"), 2, lambda rng, mu: rng.gamma(0.4, mu / 0.4)),
+        (Family("inverse gaussian"), 1, lambda rng, mu: rng.wald(mu, 0.7)),
+        (Family("tweedie"), 1, lambda rng, mu: rng.gamma(rng.poisson(2 * mu**0.5), mu**0.5 / 2)),
+        (
+            Family("tweedie"),
+            1,
+            lambda rng, mu: rng.gamma(rng.poisson(200 * mu**0.5), mu**0.5 / 200),
+        ),
+    ],
+)
+def test_normal_scores_are_standard_normal(rng, family, weights, draw):
+    n = 20_000
+    mu = rng.uniform(0.05, 0.95, n)
+    scores = family.normal_scores(draw(rng, mu), mu, np.full(n, weights * 1.0), rng.random(n), n)
+    assert stats.kstest(scores, "norm").statistic < 0.015
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda *a, **k: sm.Poisson(*a, **k).fit(disp=0),
+        lambda *a, **k: sm.GLM(*a, POISSON, **k).fit(),
+    ],
+)
+def test_exposures_must_be_in_the_model(rng, fit):
+    X, years = design(rng, 400), rng.uniform(1, 100, 400)
+    y = rng.poisson(years * np.exp(X @ [-2, 0.3]))
+    assert check(fit(y, X, exposure=years), alpha=0.005)
+    assert check(fit(y, X)).findings[0].pattern in ("dispersion", "non-normality")
+
+
+def test_true_counts_of_a_low_mean_pass():
+    assert holds_level(lambda rng: sm.GLM(rng.poisson(0.7, 300), design(rng, 300), POISSON).fit())
+
+
+@pytest.mark.parametrize("allow", [(), "dispersion"])
+def test_excess_zeros_are_named(rng, allow):
+    y = rng.poisson(5, 400) * (rng.random(400) > 0.3)
+    finding = check(sm.GLM(y, design(rng, 400), POISSON).fit(), allow=allow).findings[0]
+    assert f"excess zeros: {(y == 0).sum()} zeros" in finding.description
+    assert "zero-inflated" in finding.advice
+
+
+def test_overdispersion_is_named_and_can_be_accepted(rng):
+    X = design(rng, 500)
+    model = sm.GLM(rng.poisson(np.exp(X @ [1.5, 0.4]) * rng.gamma(2, 0.5, 500)), X, POISSON)
+    [finding] = check(model.fit()).findings
+    assert (finding.pattern, finding.description[:14]) == ("dispersion", "overdispersion")
+    assert "negative binomial" in finding.advice
+    assert not check(model.fit(), allow="non-normality")
+    assert check(model.fit(), allow="dispersion", alpha=0.005)
+    quasi = check(model.fit(scale="X2"), alpha=0.005)
+    assert quasi.passed
+    assert "quasi-likelihood" in quasi.notes[0]
+
+
+def test_frequency_weights_act_as_the_expanded_data(rng):
+    X, times = design(rng, 150), rng.integers(0, 4, 150)
+    y, rows = rng.poisson(np.exp(X @ [1, 0.4])), np.repeat(np.arange(150), times)
+    short, long = (
+        check(sm.GLM(y, X, POISSON, freq_weights=times).fit()),
+        check(sm.GLM(y[rows], X[rows], POISSON).fit()),
+    )
+    assert (short.n, short.vss, short.p_value) == pytest.approx(
+        (long.n, long.vss, long.p_value), abs=0.03
+    )
+    with pytest.raises(CannotCheck, match="fractional frequency weights"):
+        check(sm.GLM(y, X, POISSON, freq_weights=times + 0.5).fit())
+
+
+def test_two_columns_and_shares_with_trials_agree(rng):
+    X, trials = design(rng, 200), rng.integers(2, 30, 200)
+    wins = rng.binomial(trials, expit(X @ [0, 1]))
+    columns = check(sm.GLM(np.c_[wins, trials - wins], X, BINOMIAL).fit())
+    for weights in ("var_weights", "freq_weights"):
+        shares = check(sm.GLM(wins / trials, X, BINOMIAL, **{weights: trials}).fit())
+        assert (shares.n, shares.vss) == pytest.approx((200, columns.vss), abs=0.03)
+
+
+@pytest.mark.parametrize(("n", "level", "square"), [(2000, -1, 1), (20_000, -4, 0.5)])
+def test_a_logit_without_its_square_fails(rng, n, level, square):
+    X = design(rng, n)
+    y = rng.binomial(1, expit(X @ [level, 0.5] + square * X[:, 1] ** 2))
+    assert first(check(sm.Logit(y, X).fit(disp=0))) == ("non-linearity", "x1")
+
+
+def test_a_separated_or_unfinished_fit_is_refused(rng):
+    X = design(rng, 100)
+    X[:, 1] += np.sign(X[:, 1])
+    with pytest.raises(CannotCheck, match="separate"):
+        check(sm.GLM(X[:, 1] > 0, X, BINOMIAL).fit())
+    unfinished = sm.Poisson(rng.poisson(np.exp(X @ [2, 1])), X).fit([0, 0], "nm", maxiter=2, disp=0)
+    with pytest.raises(CannotCheck, match="did not converge"):
+        check(unfinished)

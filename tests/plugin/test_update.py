@@ -1,0 +1,84 @@
+import pytest
+
+from pytest_autovi import Baseline
+
+
+def write_test(project, bias, name="test_price"):
+    project.makepyfile(
+        test_m=f"""
+        from models import scored
+
+        def {name}(assert_residuals_no_worse):
+            assert_residuals_no_worse(scored({bias}))
+        """
+    )
+
+
+@pytest.fixture(autouse=True)
+def _no_stale_bytecode(monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
+
+def test_only_an_update_writes_a_baseline(project, workers):
+    path = project.path / "__autovi__/test_m/test_price.yaml"
+    write_test(project, 0)
+    run = project.runpytest("--autovi-warn-only")
+    run.assert_outcomes(failed=1)
+    run.stdout.fnmatch_lines(["*no baseline at __autovi__/test_m/test_price.yaml*--autovi-update*"])
+    assert not path.exists()
+
+    project.runpytest("--autovi-update", *workers).assert_outcomes(passed=1)
+    project.runpytest().assert_outcomes(passed=1)
+    first = path.read_text()
+    write_test(project, 1)
+    project.runpytest().assert_outcomes(failed=1)
+    assert path.read_text() == first
+
+    run = project.runpytest("--autovi-update", *workers)
+    run.stdout.fnmatch_lines(
+        [
+            "Updated __autovi__/test_m/test_price.yaml",
+            "  old: 600 rows, RMSE [01].*",
+            "  new: 600 rows, RMSE 1.[34]*",
+        ]
+    )
+    assert Baseline.load(path).stored.mean_error > 0.8
+
+
+def test_unused_baselines_are_listed_only_by_a_whole_run(project):
+    write_test(project, 0, "test_old")
+    project.runpytest("--autovi-update")
+    write_test(project, 0, "test_new")
+    project.runpytest("--autovi-update", "-k", "new").stdout.no_fnmatch_line("Unused*")
+    project.runpytest("--autovi-update").stdout.fnmatch_lines(["Unused baseline*test_old.yaml"])
+    assert (project.path / "__autovi__/test_m/test_old.yaml").exists()
+
+
+def test_an_update_never_touches_a_drift_baseline(project):
+    project.makepyfile(
+        """
+        from models import scored
+
+        def test_same_file(assert_residuals_no_worse):
+            assert_residuals_no_worse(scored(1), baseline="b.yaml")
+
+        def test_drift(assert_no_drift):
+            assert_no_drift(scored(1), baseline="b.yaml")
+        """
+    )
+    Baseline.of(__import__("models").scored()).save(project.path / "b.yaml")
+    before = (project.path / "b.yaml").read_text()
+    run = project.runpytest("--autovi-update")
+    run.assert_outcomes(passed=1, failed=1)
+    run.stdout.fnmatch_lines(["ERROR: b.yaml was not updated: a drift check uses it*"])
+    assert (project.path / "b.yaml").read_text() == before
+
+
+def test_an_update_leaves_a_newer_file_alone(project):
+    write_test(project, 0)
+    path = project.path / "__autovi__/test_m/test_price.yaml"
+    path.parent.mkdir(parents=True)
+    path.write_text("format_version: 99\n")
+    project.runpytest("--autovi-update").assert_outcomes(failed=1)
+    assert path.read_text() == "format_version: 99\n"

@@ -1,0 +1,109 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import statsmodels.formula.api as smf
+from click.testing import CliRunner
+
+from pytest_autovi import check
+from pytest_autovi.cli import main
+from pytest_autovi.web import examples
+from tests.simulated import homes
+
+
+@pytest.fixture
+def frame(rng, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = homes(rng, 500, bend=0.8)
+    frame["straight"] = 2 * frame.area + 9 * frame.rooms + 8
+    frame["right"] = frame.straight - 8 + 8 * ((frame.area - 120) / 46) ** 2
+    frame.to_csv("homes.csv", index=False)
+    return frame
+
+
+def autovi(line):
+    return CliRunner().invoke(main, line)
+
+
+def test_a_formula_gives_the_functions_result(frame):
+    run = autovi('check homes.csv --formula "price ~ area + rooms + city" --json --alpha 0.02')
+    expected = check(smf.ols("price ~ area + rooms + city", frame).fit(), alpha=0.02).to_dict()
+    assert run.exit_code == 1
+    assert json.loads(run.stdout)["findings"] == expected["findings"]
+    assert json.loads(run.stdout).keys() == expected.keys()
+
+
+@pytest.mark.parametrize("features", ["area city", "area,city", "area --features city"])
+def test_features_are_the_only_views(frame, features):
+    run = autovi(
+        f"check homes.csv --y price --prediction right --features {features} --json --alpha 0.001"
+    )
+    assert (run.exit_code, json.loads(run.stdout)["views"]) == (0, ["fitted", "area", "city"])
+
+
+def test_residuals_need_no_options_and_the_report_stands_alone(frame):
+    examples.single_plot().to_csv("r.csv", index=False)
+    assert autovi("check r.csv --report out/r.html").exit_code == 1
+    page = Path("out/r.html").read_text()
+    assert page.count('src="') == page.count('src="data:image/png') == 3
+    assert autovi("check r.csv --report homes.csv/r.html").exit_code == 1
+
+
+def test_a_baseline_is_not_overwritten_unasked_and_drift_uses_its_features(frame):
+    make = "baseline homes.csv --y price --prediction right --features area,city -o b.yaml"
+    assert [autovi(make + more).exit_code for more in ("", "", " --force")] == [0, 2, 0]
+    assert autovi("drift homes.csv --y price --prediction right --baseline b.yaml").exit_code == 0
+    frame.assign(price=frame.price + 20 * (frame.city == "Oslo")).to_parquet("tonight.parquet")
+    run = autovi("drift tonight.parquet --y price --prediction right --baseline b.yaml")
+    assert run.exit_code == 1
+    assert "where city is Oslo" in run.stdout
+
+
+def test_a_lineup_is_ranked(frame):
+    examples.lineup().to_csv("l.csv", index=False)
+    run = autovi("lineup l.csv --true 13 --json")
+    assert (run.exit_code, json.loads(run.stdout)["p_value"]) == (1, 0.05)
+    assert autovi("lineup l.csv").stdout.splitlines()[1].split()[::2] == ["1", "13"]
+
+
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [
+        ("check gone.csv", "There is no file gone.csv"),
+        ("check homes.csv", "give a formula, or y and prediction"),
+        ('check homes.csv --formula "price ~ aera"', "no column 'aera'. Did you mean 'area'"),
+        ('check homes.csv --formula "price ~ (area"', "can't be fitted"),
+        ('check homes.csv --formula "price ~ log(rooms - 1)"', "infinite"),
+        ('check homes.csv --formula "city ~ area"', "isn't a number"),
+        ("check homes.csv --y price", "both y and prediction"),
+        ("check homes.csv --alpha five", "alpha must be a number"),
+        ("check homes.csv --report homes.csv", "overwrite the data"),
+        (
+            "baseline homes.csv --y price --prediction right -o homes.csv --force",
+            "isn't a baseline",
+        ),
+        ("drift homes.csv --y price --prediction right --baseline gone.yaml", "no baseline at"),
+    ],
+)
+def test_an_error_exits_with_2_and_names_its_cause(frame, line, why):
+    run = autovi(line)
+    assert (run.exit_code, run.stdout) == (2, "")
+    assert why in run.stderr
+    assert "Traceback" not in run.stderr
+
+
+def test_help_has_examples_and_imports_nothing_heavy():
+    code = (
+        "import sys; from pytest_autovi.cli import main; main(['check', '--help'], "
+        "standalone_mode=False); assert 'numpy' not in sys.modules"
+    )
+    assert "autovi check homes.csv" in subprocess.check_output(
+        [sys.executable, "-c", code], text=True
+    )
+
+
+def test_serve_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "shiny", None)
+    assert "pytest-autovi[web]" in autovi("serve").stderr
