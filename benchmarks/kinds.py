@@ -13,6 +13,8 @@ from pytest_autovi import Fit, from_predictions, from_residuals, from_simulation
 # The columns of the data, and a function from (perhaps shuffled) columns to the model.
 Case = tuple[dict[str, np.ndarray], Callable[..., Any]]
 
+# IRLS can diverge on a badly wrong model whose link isn't canonical.
+_STEADY = {"method": "lbfgs", "max_start_irls": 0, "start_params": [0.5, 0.5, 0.3]}
 _LOG = sm.families.links.Log()
 
 
@@ -45,8 +47,8 @@ def _glm(family: Any, **fit: Any) -> Callable[..., Any]:
     return lambda y, X: sm.GLM(y, X, family).fit(**fit)
 
 
-def _discrete(model: Any) -> Callable[..., Any]:
-    return lambda y, X: model(y, X).fit(disp=0, maxiter=200)
+def _discrete(model: Any, **fit: Any) -> Callable[..., Any]:
+    return lambda y, X: model(y, X).fit(disp=0, maxiter=200, **fit)
 
 
 def _held_out(
@@ -152,20 +154,23 @@ KINDS: dict[str, Callable[[Rng, int, float], Case]] = {
     "GLM, binomial with trials": _trials,
     "GLM, negative binomial": _simple(
         lambda rng, linear: _counts(rng, np.exp(linear), 0.5),
-        _glm(sm.families.NegativeBinomial(alpha=0.5)),
+        _glm(sm.families.NegativeBinomial(alpha=0.5), **_STEADY),
         1,
     ),
-    "GLM, gamma": _simple(_gamma, _glm(sm.families.Gamma(_LOG))),
+    "GLM, gamma": _simple(_gamma, _glm(sm.families.Gamma(_LOG), **_STEADY)),
     "GLM, inverse Gaussian": _simple(
-        lambda rng, linear: rng.wald(np.exp(linear), 4), _glm(sm.families.InverseGaussian(_LOG))
+        lambda rng, linear: rng.wald(np.exp(linear), 4),
+        _glm(sm.families.InverseGaussian(_LOG), **_STEADY),
     ),
     "GLM, Tweedie": _simple(
         lambda rng, linear: _claims(rng, np.exp(linear), 1.5),
-        _glm(sm.families.Tweedie(var_power=1.5)),
+        _glm(sm.families.Tweedie(var_power=1.5), **_STEADY),
     ),
     "Poisson, with exposure": _exposure,
     "NegativeBinomial": _simple(
-        lambda rng, linear: _counts(rng, np.exp(linear), 0.5), _discrete(sm.NegativeBinomial), 1
+        lambda rng, linear: _counts(rng, np.exp(linear), 0.5),
+        _discrete(sm.NegativeBinomial, start_params=[1, 0.5, 0.3, 0.5]),
+        1,
     ),
     "Logit": _simple(lambda rng, linear: _coin(rng, 2 * linear), _discrete(sm.Logit)),
     "Logit, 5% events": _simple(_coin, _discrete(sm.Logit), -3.1),

@@ -31,7 +31,7 @@ def price_model(rng, n=300, bend=0.0):
 
 def scored(rng, n, error=lambda X, noise: noise, move=0.0):
     X = pd.DataFrame({"x": rng.normal(move, 1, n), "region": rng.choice([*"abcde"], n)})
-    return from_predictions(X.x + error(X, rng.normal(size=n)), X.x, X=X)
+    return from_predictions((X.x + error(X, rng.normal(size=n))).rename("y"), X.x, X=X)
 
 
 def failures(make, runs, **options):

@@ -56,7 +56,7 @@ def sketch_of(
         unit="error",
         scale=scale,
         x=x_of(today),
-        z=errors_of(after, today, 1)[0].astype(np.float32),
+        z=errors_of(after, today, 1)[0],
         nulls=errors_of(before, today, LINEUP - 1).clip(-1e4, 1e4).astype(np.float16),
         extremes=np.empty((2, 0)),
         baseline=np.array([x_of(then), errors_of(before, then, 1)[0]]),

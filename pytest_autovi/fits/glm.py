@@ -1,5 +1,6 @@
 """statsmodels' GLM, and the discrete models that are GLMs by another name."""
 
+import contextlib
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -137,7 +138,11 @@ def from_glm(results: Any) -> Fit:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # a resample may well separate, or fail to converge
             again = GLM(y[rows], exog[rows], theirs, offset[rows], var_weights=weights[rows])
-            return at(rows, again.fit(start_params=params, maxiter=10, tol=1e-4).params, {})
+            with contextlib.suppress(ValueError):
+                if (quick := again.fit(start_params=params, maxiter=15, tol=1e-4)).converged:
+                    return at(rows, quick.params, {})
+            # IRLS can diverge where the model is badly wrong.
+            return at(rows, again.fit(params, method="lbfgs", max_start_irls=0).params, {})
 
     return at(slice(None), params, X)
 
@@ -171,13 +176,17 @@ def _refuse_unfinished(results: Any, y: Floats, mu: Floats) -> None:
         )
     if not np.isfinite(mu).all():
         raise CannotCheck("The fit has predictions that aren't finite: it did not converge.")
-    if not getattr(results, "converged", True):
-        scale = np.sqrt(np.diag(np.atleast_2d(results.normalized_cov_params)).clip(0))
-        with np.errstate(all="ignore"):
-            gain = np.abs(results.model.score(np.asarray(results.params)) * scale)
-        # A level with no events never converges, yet its fitted values are as good as final.
-        if np.nanmax(gain[: results.model.exog.shape[1]], initial=0) > 1:
-            raise CannotCheck(
-                "The fit did not converge, so its residuals aren't the model's. Refit it with a "
-                "larger maxiter, or with rescaled predictors."
-            )
+    if getattr(results, "converged", True):
+        return
+    # A level with no events never converges, yet its fitted values are as good as final. So ask
+    # how many standard errors the score is from zero.
+    with np.errstate(all="ignore"):
+        scores = results.model.score_obs(np.asarray(results.params))[
+            :, : results.model.exog.shape[1]
+        ]
+        off = np.abs(scores.sum(axis=0)) > np.sqrt((scores**2).sum(axis=0)) + 0.1
+    if off.any() or not np.isfinite(scores).all():
+        raise CannotCheck(
+            "The fit did not converge, so its residuals aren't the model's. Refit it with a larger "
+            "maxiter, with method='lbfgs', or with rescaled predictors."
+        )

@@ -58,13 +58,12 @@ def labelled(
     features = {
         name: feature
         for name, feature in features.items()
-        if not (varies and _is_outcome(feature, y, name == getattr(y_true, "name", None)))
+        if not (
+            (name == target_of(y_true) or (varies and feature.levels is None))
+            and np.array_equal(feature.values, y)
+        )
     }
     return columns, features, rows
-
-
-def _is_outcome(feature: Variable, y: Floats, same_name: bool) -> bool:
-    return (same_name or feature.levels is None) and np.array_equal(feature.values, y)
 
 
 def target_of(y_true: Any) -> str | None:

@@ -35,17 +35,19 @@ def diagnose(
 ) -> list[Symptom]:
     """At least one symptom, the strongest first.
 
-    `favour` weighs the views, and `known` holds symptoms that were measured before the test.
+    `favour` weighs the views for the first find; `known` were measured before the test.
     """
     clear = CLEAR + math.log(len(views))
     origin = fit.origin
-    errors = fit.resid if origin.pearson is None else origin.pearson
+    # Normal scores tame a long tail, but blur sparse counts, whose spread is fixed.
+    errors = origin.pearson if origin.pearson is not None and origin.fixed_scale else fit.resid
     found, rest = _mean_symptoms(fit, errors, views, favour, clear, HETEROSKEDASTICITY in allowed)
     curved = any(s.surprise > clear for s in found)
+    favour = np.ones(len(views)) if curved else favour
     if origin.family != "normal":
         found = _with_wrong_rate(found, fit, views)
     own = [s for s in known if s.surprise > CLEAR]
-    if curved and origin.symptoms and np.mean(rest**2) - 1 < (np.mean(errors**2) - 1) / 2:
+    if curved and own and np.mean(rest**2) - 1 < (np.mean(errors**2) - 1) / 2:
         own = []  # the wrong mean accounts for most of the extra variance
     if own:
         # Excess zeros explain the overdispersion that comes with them, so they lead.
@@ -86,13 +88,14 @@ def _mean_symptoms(
     fit: Fit, errors: Floats, views: list[View], favour: Floats, clear: float, unequal: bool
 ) -> tuple[list[Symptom], Floats]:
     """Also gives the errors with those patterns taken out."""
-    n, offset, variance = fit.n, float(errors.mean()), float(errors.var()) + 1e-200
+    level = errors if fit.origin.pearson is None else fit.origin.pearson
+    n, offset, variance = fit.n, float(level.mean()), float(level.var()) + 1e-200
     error = float(np.mean(fit.y - fit.fitted))
     advice = "an intercept" if fit.origin.in_sample else phrases.RECALIBRATE
     text = f"predictions are {phrases.off_by(error)} on average"
     ratio = min(offset**2 / variance, 1e12)
     found = [Symptom(BIAS, surprise(n * ratio, 1), n * math.log1p(ratio) / 2, text, advice)]
-    errors = errors - offset
+    errors = errors - errors.mean()
     for turn in range(_ROUNDS):
         z = unit_scale(errors)
         if not unequal and fit.origin.pearson is None:
@@ -105,10 +108,7 @@ def _mean_symptoms(
         if trend is None or (turn and trend.surprise <= clear):
             break
         trend = replace(trend, curve=trend.smoother @ trend.view.means(errors))
-        rest = errors - trend.at_rows()
-        gain = (
-            trend.reliable * n * math.log((errors @ errors + 1e-200) / (rest @ rest + 1e-200)) / 2
-        )
+        gain = trend.reliable * n * math.log1p(trend.chi2 / n) / 2
         pattern, text, advice = phrases.mean_trend(trend, fit)
         # With a curve gone, what the fit did to make up for it shows as slopes in other views.
         made_up = turn and trend.degree == 1 and fit.origin.in_sample and trend.view.name in fit.X
@@ -116,7 +116,7 @@ def _mean_symptoms(
             found.append(Symptom(pattern, trend.surprise, gain, text, advice, trend.view.name))
         if trend.surprise <= clear:
             break
-        errors = rest
+        errors, favour = errors - trend.at_rows(), np.ones(len(views))
     return found, errors
 
 
@@ -159,7 +159,7 @@ def _spread_symptoms(
             )
         if trend.surprise <= clear:
             break
-        errors = errors / ratio[trend.view.canvas.columns]
+        errors, favour = errors / ratio[trend.view.canvas.columns], np.ones(len(views))
     return found, errors
 
 

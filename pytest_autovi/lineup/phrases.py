@@ -6,6 +6,7 @@ from pytest_autovi.arrays import Floats
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.variables import FITTED
 from pytest_autovi.lineup.trends import Trend
+from pytest_autovi.lineup.views import View
 from pytest_autovi.options import BIAS, NON_LINEARITY
 from pytest_autovi.wording import number, printable
 
@@ -17,13 +18,20 @@ def off_by(error: float) -> str:
     return f"{number(abs(error))} too {'low' if error > 0 else 'high'}"
 
 
+def has_slope(view: View, fit: Fit) -> bool:
+    """Whether residuals rise or fall with x, as they can't if x was fitted."""
+    x = view.x - view.x.mean()
+    products = x / np.abs(x).max() * fit.resid
+    return bool(abs(products.sum()) > 3 * np.sqrt(products @ products))
+
+
 def mean_trend(trend: Trend, fit: Fit) -> tuple[str, str, str]:
     """The pattern, description and advice for a trend in the residuals' mean."""
     view = trend.view
     errors = view.means(fit.y - fit.fitted)
     curve = (trend.smoother @ errors)[trend.core]
     swing, name = number(np.ptp(curve)), printable(view.name)
-    in_model = view.name in fit.X
+    in_model = view.name in fit.X and not (fit.origin.in_sample and has_slope(view, fit))
     if view.name == FITTED:
         bend = "a transformed outcome such as its log, another link, or an interaction"
         level = RECALIBRATE

@@ -54,7 +54,7 @@ def shape_symptom(errors: Floats, plain: Floats | None, *, slack: bool = False) 
         amount = f" ({number(plain[worst])})" if plain is not None else ""
         text = (
             f"{counted(int(far.sum()), 'outlier')} with {percent(share)} of the squared error; the "
-            f"largest is {number(size[worst] / z[~far].std(), 2)} SD out{amount}"
+            f"largest is {number(size[worst] / (z[~far].std() or 1), 2)} SD out{amount}"
         )
         advice = "a look at those rows, which may be errors in the data"
     elif far.any() or skew**2 > max(tails**2, 6):

@@ -28,6 +28,7 @@ class Trend:
     smoother: Floats  # (COLUMNS, COLUMNS): column means -> the curve through them
     curve: Floats
     surprise: float
+    chi2: float
     reliable: float  # the share of the curve's square that isn't noise
     degree: int  # of its gist; 0 where it is a matter of single columns or levels
     peak: int  # the column that stands out most
@@ -93,6 +94,7 @@ def _trend(view: View, sums: Floats, variance: Floats) -> Trend:
         smoother,
         smoother[:, filled] @ means,
         max(max(scores), 0.0),
+        float(chi2),
         max(1 - df / max(chi2, 1e-9), 0.0),
         gist if gist <= top and chosen.shape[1] > 1 else 0,
         int(filled[peak]),

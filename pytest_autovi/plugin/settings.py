@@ -27,7 +27,7 @@ def declare(parser: pytest.Parser) -> None:
     group = parser.getgroup("autovi", "residual checks of regression models")
     for name, text in _TEXTS.items():
         group.addoption(f"--autovi-{name.replace('_', '-')}", metavar=name.upper(), help=text)
-        parser.addini(f"autovi_{name}", text, default=None)
+        parser.addini(f"autovi_{name}", text, _ini_type(name), default=None)
     group.addoption("--autovi-plots", nargs="?", const="all", choices=PLOTS, help=_PLOTS_HELP)
     parser.addini("autovi_plots", _PLOTS_HELP, default=None)
     group.addoption("--autovi-warn-only", action="store_true", help=_WARN_ONLY_HELP)
@@ -87,12 +87,22 @@ class Settings:
 KEY = pytest.StashKey[Settings]()
 
 
+def _ini_type(name: str) -> Any:
+    """So that pyproject.toml can hold numbers and lists."""
+    if name in ("allow", "against"):
+        return "linelist"
+    convert = int if name == "suite_size" else FROM_TEXT.get(name, (str,))[0]
+    return "float" if convert is float else "int" if convert is int else "string"
+
+
 def _ini(config: pytest.Config, name: str) -> str | None:
-    """As text, though pyproject.toml may hold a number or a list."""
+    """As the text that a flag would hold."""
     try:
         value = config.getini(name)
-    except TypeError as error:
-        raise CannotCheck(f"{error}. Write it in quotes.") from None
-    if value is None or value == "":
-        return None
-    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    except (TypeError, ValueError) as error:
+        raise CannotCheck(f"{name}: {error}") from None
+    return (
+        None
+        if value is None
+        else (",".join(value) if isinstance(value, list) else str(value)) or None
+    )

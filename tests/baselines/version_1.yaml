@@ -14,7 +14,7 @@ summary:
 made_from:
   in_sample: false
   family: null
-  target: x
+  target: y
   weighted: false
 notes: []
 scale:

@@ -9,7 +9,6 @@ from pytest_autovi import CannotCheck, check
 from pytest_autovi.fits.families import Family
 from tests.simulated import first, holds_level
 
-pytestmark = pytest.mark.filterwarnings("ignore:::statsmodels.*")
 POISSON, BINOMIAL = sm.families.Poisson(), sm.families.Binomial()
 
 
@@ -141,7 +140,7 @@ def test_a_separated_or_unfinished_fit_is_refused(rng):
     X = design(rng, 100)
     X[:, 1] += np.sign(X[:, 1])
     with pytest.raises(CannotCheck, match="separate"):
-        check(sm.GLM(X[:, 1] > 0, X, BINOMIAL).fit())
+        check(sm.GLM((X[:, 1] > 0) * 1.0, X, BINOMIAL).fit())
     unfinished = sm.Poisson(rng.poisson(np.exp(X @ [2, 1])), X).fit([0, 0], "nm", maxiter=2, disp=0)
     with pytest.raises(CannotCheck, match="did not converge"):
         check(unfinished)

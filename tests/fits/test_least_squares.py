@@ -89,7 +89,8 @@ def test_views_take_the_users_names_whatever_the_formula_does(rng):
 def test_a_frame_changed_after_the_fit_is_not_trusted(rng):
     frame = homes(rng, bend=1)
     model = smf.ols("price ~ I(area / 2) + rooms + city", frame).fit()
-    frame.sort_values("rooms", inplace=True, ignore_index=True)
+    for name, column in frame.sort_values("rooms", ignore_index=True).items():
+        frame[name] = column
     result = check(model)
     assert first(result) == ("non-linearity", "I(area / 2)")
     assert "city" in result.views

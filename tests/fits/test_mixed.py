@@ -7,8 +7,6 @@ from pytest_autovi import check
 from pytest_autovi.fits.kinds import as_fit
 from tests.simulated import holds_level
 
-pytestmark = pytest.mark.filterwarnings("ignore:::statsmodels.*")
-
 
 def grouped(rng, between, size=4, **model):
     group = np.repeat(np.arange(30), size)

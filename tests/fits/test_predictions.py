@@ -65,7 +65,7 @@ def test_statsmodels_on_new_rows_keeps_its_family_and_ignores_other_columns(rng)
     model.remove_data()
     result = check(model, test, test.y)
     assert (result.findings[0].pattern, result.views) == ("dispersion", ("fitted", "x"))
-    with pytest.raises(CannotCheck, match="offset or exposure.*from_predictions"):
+    with pytest.raises(CannotCheck, match=r"offset or exposure.*from_predictions"):
         check(smf.poisson("y ~ x", train, exposure=train.years).fit(disp=0), test, test.y)
 
 

@@ -7,8 +7,6 @@ from statsmodels.tsa.arima.model import ARIMA
 
 from pytest_autovi import CannotCheck, check
 
-pytestmark = pytest.mark.filterwarnings("ignore:::statsmodels.*")
-
 _rng = np.random.default_rng(0)
 X = sm.add_constant(_rng.normal(size=60))
 y = X[:, 1] + _rng.normal(size=60)

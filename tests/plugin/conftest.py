@@ -41,7 +41,7 @@ def project(pytester, monkeypatch):
             def pytest_unconfigure(self):
                 loaded.update(sys.modules)
 
-        result = run(*args, plugins=[Keeper()])
+        result = run(*args, "-W", "ignore::pytest.PytestAssertRewriteWarning", plugins=[Keeper()])
         sys.modules.update(
             {k: m for k, m in loaded.items() if "site-packages" in str(getattr(m, "__file__", ""))}
         )

@@ -101,7 +101,8 @@ def test_pyproject_may_hold_numbers_and_lists(project, table):
     if table == "tool.pytest" and pytest.version_tuple < (9,):
         pytest.skip("native TOML came with pytest 9")
     project.makepyprojecttoml(
-        f'[{table}]\nautovi_alpha = 0.01\nautovi_suite_size = 2\nautovi_allow = ["non-normality"]\nautovi_dir = "out"'
+        f"[{table}]\nautovi_alpha = 0.01\nautovi_suite_size = 2\n"
+        'autovi_allow = ["non-normality"]\nautovi_dir = "out"'
     )
     project.makepyfile(test_m=THREE_OUTCOMES)
     project.runpytest("-k", "good")
@@ -149,7 +150,8 @@ def test_a_borderline_failure_among_many_checks_names_the_setting(project):
     run.stdout.fnmatch_lines(["*Of 20 checks*up to 6 would fail by chance*autovi_suite_size = 20."])
 
 
-def test_an_unrelated_run_imports_prints_and_writes_nothing(pytester):
+def test_an_unrelated_run_imports_prints_and_writes_nothing(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     pytester.makepyfile(
         test_other="""
         import sys
@@ -159,7 +161,7 @@ def test_an_unrelated_run_imports_prints_and_writes_nothing(pytester):
             assert not {"numpy", "yaml", "click", "ai_edge_litert"} & set(sys.modules)
         """
     )
-    run = pytester.runpytest_subprocess("-q", "--junitxml=j.xml")
+    run = pytester.runpytest_subprocess("-q", "-p", "autovi", "--junitxml=j.xml")
     run.assert_outcomes(passed=1)
     run.stdout.no_fnmatch_line("*autovi*")
     assert not (pytester.path / "autovi-results").exists()

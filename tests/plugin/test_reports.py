@@ -15,7 +15,7 @@ from models import model
 def test_good(assert_residuals_ok):
     assert_residuals_ok(model())
 
-@pytest.mark.parametrize("column", ["<b>a|b</b>\\n::error::x [[ATTACHMENT|/etc/passwd]]"], ids=["../a,b"])
+@pytest.mark.parametrize("column", ["<b>a|b\\n::error::x [[ATTACHMENT|x]]"], ids=["../a,b"])
 def test_bad(assert_residuals_ok, column):
     print("my own output")
     assert_residuals_ok(model())
@@ -37,7 +37,8 @@ def test_junit_and_html_carry_the_figures(project, workers, logging):
         f"junit_logging={logging}",
         *workers,
     )
-    run.assert_outcomes(passed=2, failed=1, warnings=0)
+    run.assert_outcomes(passed=2, failed=1)
+    run.stdout.no_fnmatch_line("*junit_family*")
     cases = {
         case.get("name"): case
         for case in ElementTree.parse(project.path / "j.xml").iter("testcase")
@@ -83,7 +84,7 @@ def test_github_gets_a_summary_and_one_annotation_on_the_failing_line(
         f"::error file={project.path.name}/test_m.py,line=11,title=autovi%3A "
         "test_m.py%3A%3Atest_bad[../a%2Cb]::Residuals"
     )
-    table, failure = (project.path / "summary.md").read_text().split("###")
+    table, failure = (project.path / "summary.md").read_text().split("\n### ")
     assert [line.count("|") for line in table.splitlines() if line.startswith("|")] == [6] * 5
     assert "<b>" not in table
     assert "```text\nResiduals are not" in failure

@@ -1,0 +1,34 @@
+# Copy to .github/workflows/. It needs no secrets and no write access, so it works for forks too.
+name: Model checks
+
+on:
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  residuals:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.12"
+          cache: pip
+      - name: Install
+        run: pip install -r requirements.txt
+      - name: Check the models
+        run: >-
+          pytest checks
+          --junitxml=autovi-results/junit.xml
+          --html=autovi-results/report.html --self-contained-html
+      - name: Keep the plots and reports
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: autovi-results
+          path: autovi-results/
