@@ -1,4 +1,4 @@
-"""Ernst Engel's 235 household budgets (1857), as statsmodels ships them. One test fails on purpose."""
+"""Engel's 235 household budgets (1857), from statsmodels. One test fails on purpose."""
 
 import numpy as np  # noqa: F401  (the formula uses it)
 import statsmodels.api as sm

@@ -1,5 +1,6 @@
 """The `autovi` command: a thin door to the same functions. Heavy imports wait until needed."""
 
+import io
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -109,6 +110,8 @@ def main() -> None:
       autovi baseline scored.csv --y price --prediction predicted -o baseline.yaml
       autovi drift tonight.csv --y price --prediction predicted --baseline baseline.yaml
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that can't be shown is no error
 
 
 @main.command(cls=_Command, epilog=_EXIT_CODES)

@@ -1,4 +1,4 @@
-"""Stands in for a database: `python homes.py FILE [SEED]` exports simulated sales, with predictions."""
+"""Stands in for a database: `python homes.py FILE [SEED]` exports simulated, scored sales."""
 
 import sys
 from pathlib import Path

@@ -84,18 +84,18 @@ def converted(
                     differs, "which could be day first or month first. Write dates as 2024-12-31"
                 )
     else:
-        # Spellings that differ only by case are one level, under the most common of them.
-        folded = text.where(text.str.len() < 2, text.str.casefold())
+        # Spellings that differ only by case or width are one level, under the most common of them.
+        folded = text.where(text.str.len() < 2, text.str.normalize("NFKC").str.casefold())
         usual = text[np.argsort(-rows, kind="stable")].groupby(folded).transform("first")
         values = usual.sort_index().where(text != "").astype("category")
     return pd.Series(values.array.take(codes, allow_fill=True), column.index), kind
 
 
 def _numbers(text: "pd.Series[Any]", decimal: str, *, truths: bool) -> "pd.Series[Any]":
-    text = text.str.replace("\u2212", "-")
+    text = text.str.normalize("NFKC").str.replace("\u2212", "-")
     if truths:
         text = text.str.lower().replace(_TRUTHS)
-    groups = "[,' \u00a0\u202f\u2019]" if decimal == "." else "[.' \u00a0\u202f\u2019]"
+    groups = "[,' \u2019]" if decimal == "." else "[.' \u2019]"
     grouped = text.str.fullmatch(
         rf"[-+]?[1-9]\d{{0,2}}(?:{groups}\d{{3}})+(?:{re.escape(decimal)}\d*)?"
     )

@@ -125,6 +125,9 @@ class DataFile:
                         f"that hold a {layout.separator!r}"
                     )
                 chunk = chunk.dropna(how="all")
+                last = chunk[0].tail(1).astype(str).str.fullmatch(r"(?i)(grand )?totals?:? *")
+                if last.any() and (chunk[0] == chunk[0].iloc[-1]).sum() == 1:
+                    raise CannotCheck(f"line {last.index[0]} is a total, not a row. Delete it")
                 yield {name: chunk[place].rename(name) for name, place in places.items()}
 
     def _parquet_batches(self, places: dict[str, int]) -> Iterator[dict[str, Any]]:

@@ -36,8 +36,12 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def findings(result: Result) -> str:
-    rows = [(f.severity, f.pattern, f.view, f.description) for f in result.findings]
-    return table(("Severity", "Pattern", "Against", "What it looks like"), rows) if rows else ""
+    items = "".join(
+        f"<li><strong>{f.severity.capitalize()} {f.pattern}</strong> against {escape(f.view)}: "
+        f"{escape(f.description)}</li>"
+        for f in result.findings
+    )
+    return f"<ul>{items}</ul>" if items else ""
 
 
 def paragraphs(lines: Iterable[str]) -> str:

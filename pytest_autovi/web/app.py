@@ -191,7 +191,7 @@ def _server(input: Inputs, output: Outputs, session: Session) -> None:
             return _WELCOME if now is None else ui.HTML(problem(now))
         return ui.TagList(ui.HTML(now.body), ui.download_button("report", "Download the report"))
 
-    @render.download(filename="autovi-report.html", media_type="text/html")
+    @render.download_button(filename="autovi-report.html", media_type="text/html")
     def report() -> Iterator[str]:
         now = shown()
         req(isinstance(now, Assessment))

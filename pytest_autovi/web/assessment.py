@@ -152,6 +152,13 @@ def _side_by_side(table: str, picture: str) -> str:
 
 
 def _details(result: Result) -> str:
-    density = page.image(plots.plot_density(result), "Null, bootstrap and observed scores")
-    attention = page.image(plots.plot_attention(result), "What the network responds to")
-    return f'<div class="halves">{_card("Scores", density)}{_card("Attention", attention)}</div>'
+    cards = []
+    for title, plot, alt in (
+        ("Scores", plots.plot_density, "Null, bootstrap and observed scores"),
+        ("Attention", plots.plot_attention, "What the network responds to"),
+    ):
+        figure = plot(result)
+        figure.set_size_inches(5.8, 4)  # about the card's width, so that its text stays legible
+        figure.set_dpi(140)
+        cards.append(_card(title, page.image(figure, alt)))
+    return f'<div class="halves">{"".join(cards)}</div>'

@@ -66,6 +66,7 @@ def test_gzip_and_parquet_read_alike(tmp_path):
         (CLEAN.replace("sold", "price"), "2 columns called 'price'"),
         (CLEAN.replace("Oslo", "Malmö").encode("cp1252"), "isn't UTF-8"),
         (CLEAN.encode("utf-16"), "isn't UTF-8"),
+        ("id,price,city,sold\n1,2,a,\n2,3,a,\nTotal,5,,\n", "line 4 is a total"),
         ("", "empty"),
         ("price,city,sold\n", "no rows"),
         ("1,2,3\n4,5,6\n", "no header"),
