@@ -10,8 +10,8 @@ _CALIBRATION_PLOTS = 2000
 
 
 @click.command()
-@click.option("--plots", default=4_000_000, show_default=True, help="Plots to simulate.")
-@click.option("--epochs", default=14, show_default=True)
+@click.option("--plots", default=5_000_000, show_default=True, help="Plots to simulate.")
+@click.option("--epochs", default=11, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 @click.option("--output", type=Path, default=Path(__file__).parents[1] / "vss.tflite")
 def main(plots: int, epochs: int, seed: int, output: Path) -> None:

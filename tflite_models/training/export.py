@@ -10,40 +10,38 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 from pytest_autovi.arrays import Floats
 from pytest_autovi.vision.columns import COLUMNS
 from pytest_autovi.vision.raster import CHANNELS
-from tflite_models.training.network import HEAD, build
+from tflite_models.training.network import build
 
 # A fixed batch lets the fast kernels take the whole graph. Twenty plots are one lineup.
 BATCH = 20
 
 
 def export(trained: Any, rasters: Floats) -> bytes:
-    """int8 weights and activations, with ranges taken from `rasters`; float input and outputs."""
+    """int8 weights and activations, with ranges taken from `rasters`.
+
+    The last two layers, which give the outputs, stay in float so that scores don't tie.
+    """
     model = build(BATCH)
     model.set_weights(trained.get_weights())
-    weights, bias = model.get_layer(HEAD).get_weights()
-
-    def score(batch: Any) -> Any:
-        features = model(batch)[1]
-        return tf.matmul(features, weights) + bias, features
 
     def samples() -> Iterator[list[Floats]]:
         for start in range(0, len(rasters) - BATCH + 1, BATCH):
             yield [rasters[start : start + BATCH].astype(np.float32)]
 
     signature = tf.TensorSpec((BATCH, COLUMNS, CHANNELS), tf.float32, "rasters")
-    frozen = convert_variables_to_constants_v2(tf.function(score).get_concrete_function(signature))
+    frozen = convert_variables_to_constants_v2(tf.function(model).get_concrete_function(signature))
 
     converter = tf.lite.TFLiteConverter.from_concrete_functions([frozen])
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     converter.representative_dataset = samples
     # tflite-runtime 2.14 has no per-channel kernel for dense layers.
     converter._experimental_disable_per_channel_quantization_for_dense_layers = True
-    # The debugger is the converter's public way to leave one layer in float.
+    # The debugger is the converter's public way to leave layers in float.
     debugger = tf.lite.experimental.QuantizationDebugger(
         converter=converter,
         debug_dataset=samples,
         debug_options=tf.lite.experimental.QuantizationDebugOptions(
-            denylisted_nodes=[frozen.outputs[0].op.name]
+            denylisted_nodes=[output.op.name for output in frozen.outputs]
         ),
     )
     return bytes(debugger.get_nondebug_quantized_model())

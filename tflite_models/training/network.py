@@ -8,7 +8,6 @@ from pytest_autovi.vision.columns import COLUMNS
 from pytest_autovi.vision.raster import CHANNELS, HAS_CELLS, MEAN, SIZE
 
 FEATURES = 64
-HEAD = "head"  # the last layer, which stays in float so that scores don't tie
 
 
 def build(batch: int | None = None) -> Any:
@@ -32,4 +31,4 @@ def build(batch: int | None = None) -> Any:
     hidden = layers.Dense(224, activation="relu")(joined)
     hidden = layers.Dense(128, activation="relu")(hidden)
     features = layers.Dense(FEATURES, activation="relu")(hidden)
-    return keras.Model(rasters, [layers.Dense(1, name=HEAD)(features), features])
+    return keras.Model(rasters, [layers.Dense(1)(features), features])

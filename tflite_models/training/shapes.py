@@ -49,11 +49,11 @@ def mean_shape(rng: np.random.Generator, t: Floats, *, unfitted: bool) -> Floats
         offset, tilt = rng.standard_normal(2) * [(1, 0), (0, 1), (1, 1)][rng.integers(3)]
         return np.asarray(offset + tilt * (t - t.mean()) / (t.std() + 1e-9))
     at = t[0]
-    kind = rng.choice(10, p=[0.26, 0.14, 0.16, 0.11, 0.06, 0.05, 0.05, 0.06, 0.06, 0.05])
+    kind = rng.choice(10, p=[0.28, 0.19, 0.19, 0.09, 0.05, 0.04, 0.04, 0.04, 0.05, 0.03])
     if kind < 2:
         return np.asarray(t ** (2 + kind))
     if kind == 2:
-        return paper.hermite(int(rng.integers(4, 19)), t)
+        return paper.hermite(int(4 + 15 * rng.random() ** 1.5), t)
     if kind == 3:
         return np.asarray(np.sin(np.exp(rng.uniform(0.7, 3.4)) * t + rng.uniform(0, 2 * np.pi)))
     if kind == 4:
@@ -71,7 +71,7 @@ def mean_shape(rng: np.random.Generator, t: Floats, *, unfitted: bool) -> Floats
 
 def spread_shape(rng: np.random.Generator, t: Floats) -> Floats:
     """The shape of the log SD."""
-    kind = rng.choice(6, p=[0.28, 0.42, 0.1, 0.1, 0.05, 0.05])
+    kind = rng.choice(6, p=[0.26, 0.52, 0.07, 0.07, 0.04, 0.04])
     if kind == 0:
         return t
     if kind == 1:

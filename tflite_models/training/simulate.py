@@ -15,7 +15,7 @@ from tflite_models.training import paper, wide
 from tflite_models.training.scenario import PLOTS_PER_SCENARIO, Scenario
 
 STEP = PEAK / 127  # rasters are kept as int8, on the grid of the network's input
-PAPER_SHARE = 0.36
+PAPER_SHARE = 0.33
 _SIZE_BANDS = [20, 40, 75, 150, 300, 600, 1500]
 GROUPS = len(Reading) * len(wide.FITTINGS) * (len(_SIZE_BANDS) + 1)
 _SCENARIOS_PER_JOB = 10_000

@@ -18,12 +18,12 @@ _LEARNING_RATE = 3e-3
 # The paper's plots set the scale of the score. The wide mix's faults count for less, and its
 # nulls for little, or they would drag every faint plot towards zero.
 _NULL_SHARE = 0.05
-_WIDE_WEIGHT = 0.35
+_WIDE_WEIGHT = 0.5
 
 # The test uses only the order of the scores, which a second, logistic loss sharpens. The false
 # alarm rate is 5% or less, so what counts is the nulls' upper tail: nulls weigh more than faults.
-_DETECTION_WEIGHT = 1.5
-_NULL_WEIGHT = 3.0
+_DETECTION_WEIGHT = 2.5
+_NULL_WEIGHT = 4.0
 
 
 def _loss_weights(plots: Plots) -> tuple[Floats, Floats]:
