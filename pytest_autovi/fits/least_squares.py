@@ -19,7 +19,14 @@ def from_least_squares(results: Any) -> Fit:
     y, fitted = np.asarray(model.endog, np.float64), model.exog @ params
     name = type(model).__name__
     design, resid, weights = model.wexog, y - fitted, None
-    if name != "OLS":
+    if name == "GLS" and np.ndim(model.sigma) == 2:
+        # statsmodels whitens by a Cholesky factor, which depends on the order of the rows.
+        values, vectors = np.linalg.eigh(model.sigma)
+        whitened = vectors @ (
+            vectors.T @ np.column_stack([resid, model.exog]) / np.sqrt(values)[:, None]
+        )
+        resid, design = whitened[:, 0], whitened[:, 1:]
+    elif name != "OLS":
         resid = model.wendog - design @ params
     if name == "WLS":
         weights = np.broadcast_to(model.weights, y.shape)

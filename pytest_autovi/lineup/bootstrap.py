@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from pytest_autovi.arrays import Floats
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.variables import FITTED, Variable
-from pytest_autovi.lineup.case import Case
+from pytest_autovi.lineup.case import Case, canvas_for
 from pytest_autovi.lineup.contest import stream
 from pytest_autovi.lineup.nulls import standardised
 from pytest_autovi.lineup.result import Result
@@ -40,7 +40,9 @@ def with_bootstrap(result: Result, case: Case, options: Options) -> Result:
             canvas = View.of(FITTED, Variable(again.fitted)).canvas
         else:
             canvas = view.canvas_of(rows)
-        scores = case.score(standardised(fit, again.resid)[None], [canvas], reader)[0]
+        scores = case.score(
+            standardised(fit, again.resid)[None], [canvas_for(again, canvas)], reader
+        )[0]
         vss.append(float(scores.vss[0, 0]))
         features.append(scores.features[0, 0])
 

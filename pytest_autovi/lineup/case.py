@@ -69,12 +69,25 @@ class Case:
         resid = self.fit.resid
         return 1.0 if self.fit.origin.fixed_scale else float(np.sqrt(resid @ resid / len(resid)))
 
+    def canvases(self, rows: Ints | None = None) -> list[Canvas]:
+        return [canvas_for(self.fit, view.canvas_of(rows), rows) for view in self.views]
+
     def score(
         self, z: Floats, canvases: list[Canvas], network: Network, at_least: Floats | float = 0.0
     ) -> tuple[Scores, list[Floats]]:
         """The scores and rasters of residuals (plots, rows), real or null alike."""
         thinning = 1 if self.nulls.rows is None else z.shape[1] / len(self.nulls.rows)
         return score_plots(z, canvases, self.reading, network, thinning, at_least)
+
+
+def canvas_for(fit: Fit, canvas: Canvas, rows: Ints | None = None) -> Canvas:
+    """A 0/1 outcome's variance follows from its mean, so needn't be guessed from a few events."""
+    if not fit.origin.binary:
+        return canvas
+    chance = fit.fitted if rows is None else fit.fitted[rows]
+    variance = (chance * (1 - chance)).clip(1e-12)
+    noise = np.bincount(canvas.columns, variance / variance.mean(), len(canvas.totals))
+    return Canvas(canvas.totals, canvas.columns, noise)
 
 
 def score_plots(

@@ -103,9 +103,9 @@ def check(
     known = _unplotted_symptoms(case)
     unseen = max((s.surprise for s in known if case.reading is not Reading.ALL), default=0.0)
     observed, rasters = case.score(
-        case.z[None], [view.canvas for view in views], reader, contest.score_of_surprise(unseen)
+        case.z[None], case.canvases(), reader, contest.score_of_surprise(unseen)
     )
-    canvases = [view.canvas_of(nulls.rows) for view in views]
+    canvases = case.canvases(nulls.rows)
     size = int(canvases[0].n)
     points = np.linspace(0, size - 1, min(size, POINTS)).astype(np.intp)
     lineup: list[Floats] = []

@@ -12,7 +12,7 @@ import numpy as np
 from pytest_autovi.arrays import Floats
 from pytest_autovi.fits.fit import Fit, Symptom
 from pytest_autovi.lineup import phrases
-from pytest_autovi.lineup.severity import wrong_rate
+from pytest_autovi.lineup.severity import SURE, wrong_rate
 from pytest_autovi.lineup.shape import shape_symptom
 from pytest_autovi.lineup.trends import best_trend, surprise
 from pytest_autovi.lineup.views import View
@@ -182,12 +182,21 @@ def _with_wrong_rate(found: list[Symptom], fit: Fit, views: list[View]) -> list[
     squares = excess * excess
     # Where events are rare and none came, the residuals alone would understate their own noise.
     per_unit = squares.sum() / (np.abs(expected).sum() + 1e-200)
-    runs = []
+    # A trend that is clear in itself needs less proof that it is large.
+    lead = max(found, key=lambda s: s.surprise)
+    sure, runs = SURE - (lead.surprise > CLEAR / 2), []
     for view in views:
         total = view.sums(expected)
-        noise = np.maximum(view.sums(squares), per_unit * total / 2)
+        noise = per_unit * total
+        if not fit.origin.binary:
+            noise = np.maximum(view.sums(squares), noise / 2)
         if run := wrong_rate(
-            view.canvas.totals, total, view.sums(excess), noise, ordered=not view.is_factor
+            view.canvas.totals,
+            total,
+            view.sums(excess),
+            noise,
+            ordered=not view.is_factor,
+            sure=sure,
         ):
             runs.append((run, view))
     if not runs:
@@ -201,9 +210,6 @@ def _with_wrong_rate(found: list[Symptom], fit: Fit, views: list[View]) -> list[
         f"({percent(abs(seen / max(said, 1e-200) - 1))} {'higher' if seen > said else 'lower'}) "
         f"{where}"
     )
-    lead = max(found, key=lambda s: s.surprise)
     text = rate if lead.view is None else f"{lead.description}; {rate}"
-    raised = replace(
-        lead, description=text, at_least=severity, surprise=max(lead.surprise, z**2 / 2)
-    )
+    raised = replace(lead, description=text, at_least=severity, surprise=max(lead.surprise, z**2))
     return [raised if s is lead else s for s in found]

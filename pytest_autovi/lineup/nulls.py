@@ -19,10 +19,12 @@ _ROWS_PER_COEFFICIENT = 16
 _ROWS_PER_KURTOSIS = 100
 
 _MIN_RESIDUAL_DF = 4
+_ROBUST_STEPS = 5
 
 # A view's spread goes into the nulls when its smoothed chi-square passes this, which noise
 # alone seldom does.
 _SPREAD_EVIDENCE = 8
+_OWN_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ def nulls_for(
         return Nulls(rows, outcomes)
 
     pool = (fit.resid if spread is None else fit.resid / spread)[order]
+    if spread is None and size == fit.n:
+        pool = _unblurred(pool, basis)
     pool = unit_scale(pool - pool.mean()).astype(np.float32)
     scale = np.float32(1) if spread is None else spread[rows].astype(np.float32)
     # A permutation is exact, but keeps the total, which only a fitted model has used up.
@@ -122,11 +126,26 @@ def smooth_spread(z: Floats, views: list[View]) -> Floats:
     for view in views:
         totals = view.canvas.totals
         relative = squares / squares.mean()
-        ratio = (borrowed(view.sums(relative), totals) + 0.5) / (totals + 0.5)
+        sums = view.sums(relative)
+        ratio = (borrowed(sums, totals) + 0.5) / (totals + 0.5)
         if totals @ (ratio - 1) ** 2 > _SPREAD_EVIDENCE * relative.var():
-            factor = ratio[view.canvas.columns]
+            # A well-filled column can speak for itself.
+            factor = ((sums + _OWN_ROWS * ratio) / (totals + _OWN_ROWS))[view.canvas.columns]
             variance, squares = variance * factor, squares / factor
     return np.sqrt(variance)
+
+
+def _unblurred(resid: Floats, basis: Floats) -> Floats:
+    """The residuals of a robust fit, which are nearer the true errors.
+
+    One large error tilts a least-squares fit, and so blurs all other residuals. Nulls drawn from
+    those would be blurred twice, and a real plot would look sharper than any of them.
+    """
+    for _ in range(_ROBUST_STEPS):
+        centred = resid - np.median(resid)
+        limit = np.median(np.abs(centred))
+        resid = resid - 1.5 * (basis @ (centred.clip(-limit, limit) @ basis))
+    return resid
 
 
 def _rows_needed(fit: Fit, reading: Reading) -> int:

@@ -16,7 +16,7 @@ MODERATE_ERROR, _STRONG_ERROR = 0.1, 0.5
 # ...if that holds over this share of the rows or of the predicted total, with no less than a
 # fifth of it in the total, and by this many standard errors (many ranges are tried).
 _SIZEABLE = 0.08
-_SURE = 4.0
+SURE = 4.0
 
 
 def mvi(vss: float, n: float) -> float:
@@ -36,7 +36,13 @@ def rank(severity: str) -> int:
 
 
 def wrong_rate(
-    rows: Floats, expected: Floats, excess: Floats, variance: Floats, *, ordered: bool
+    rows: Floats,
+    expected: Floats,
+    excess: Floats,
+    variance: Floats,
+    *,
+    ordered: bool,
+    sure: float = SURE,
 ) -> tuple[float, int, int, str] | None:
     """The run of columns whose total is most surely off by a sizeable share of itself.
 
@@ -54,7 +60,7 @@ def wrong_rate(
     sizeable = (np.maximum(size / rows.sum(), part) >= _SIZEABLE) & (part >= _SIZEABLE / 5)
     # Less one standard error, since the run was picked for being far off.
     share = np.abs(off) * (1 - 1 / np.maximum(z, 1)) / np.maximum(total, 1e-200)
-    z = np.where(sizeable & (z >= _SURE) & (share >= 0.9 * MODERATE_ERROR), z, 0)
+    z = np.where(sizeable & (z >= sure) & (share >= 0.9 * MODERATE_ERROR), z, 0)
     if not z.any():
         return None
     whole = int(np.flatnonzero(first == 0)[-1])

@@ -71,11 +71,14 @@ class Canvas:
     """One view's x axis, with all that is the same for every plot drawn on it.
 
     `totals` is the number of rows in each column. `columns` says where each row falls, and can be
-    left out by a caller that brings its own counts.
+    left out by a caller that brings its own counts. `noise` is the variance of each column's sum,
+    for a model that knows its unequal spread.
     """
 
-    def __init__(self, totals: Floats, columns: Ints | None = None) -> None:
-        self.totals = totals
+    def __init__(
+        self, totals: Floats, columns: Ints | None = None, noise: Floats | None = None
+    ) -> None:
+        self.totals, self.noise = totals, noise
         self.columns = np.empty(0, np.uint8) if columns is None else columns
         self.n = float(totals.sum())
         self.floor = _FLOOR * max(1.0, self.n / REFERENCE_ROWS)

@@ -29,7 +29,7 @@ def test_each_kind_holds_the_level_and_catches_a_square(kind, rng):
     assert min(result.boot_vss) > result.threshold
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if "GLS" not in kind])
+@pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_scores_shuffled_rows_alike(kind, rng):
     data, fit = KINDS[kind](rng, 300, 0.1)
     order = rng.permutation(300)
