@@ -84,13 +84,21 @@ def from_text(name: str, text: str) -> Any:
 
 
 def _number(name: str, value: Any, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) < high:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, float | Real)
+        or not low <= float(value) < high
+    ):
         raise CannotCheck(f"{name} must be a number from {low:g} to below {high:g}, not {value!r}.")
     return float(value)
 
 
 def _whole(name: str, value: Any, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | Integral)
+        or not low <= int(value) <= high
+    ):
         raise CannotCheck(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
     return int(value)
 
@@ -102,7 +110,7 @@ def _one_of(name: str, value: Any, known: tuple[str, ...]) -> str:
 
 
 def _names(value: Any) -> list[str]:
-    several = isinstance(value, Iterable) and not isinstance(value, str)
+    several = not isinstance(value, str) and isinstance(value, tuple | Iterable)
     return [str(item) for item in value] if several else [str(value)]
 
 

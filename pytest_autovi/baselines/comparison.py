@@ -19,13 +19,13 @@ from pytest_autovi.fits.fit import Symptom
 from pytest_autovi.fits.variables import FITTED
 from pytest_autovi.lineup import contest
 from pytest_autovi.lineup.case import require_rows
-from pytest_autovi.lineup.contest import Scores
+from pytest_autovi.lineup.contest import Plots
 from pytest_autovi.lineup.notes import dropped_note, few_rows_note
 from pytest_autovi.lineup.result import Result
 from pytest_autovi.lineup.sketch import Sketch
+from pytest_autovi.lineup.streams import stream
 from pytest_autovi.lineup.verdict import Subject, conclude
 from pytest_autovi.options import DISPERSION, HETEROSKEDASTICITY, NON_NORMALITY, Options
-from pytest_autovi.vision.network import network
 from pytest_autovi.wording import listed, number, percent, printable
 
 # The RMSE must grow by this factor before it matters.
@@ -140,23 +140,23 @@ class Comparison:
         `unplotted` is the surprise of what was measured apart from the plots.
         """
         options, pairs = self.options, self.pairs
-        reader, rng = network(options.vss_model), contest.stream(options.seed)
+        rng = stream(options.seed)
 
         def raster(pair: Pair, change: Floats) -> Floats:
             spread = self._spread(pair, change[1]) if spread_in(pair) else None
             return pair.view.canvas.draw_moments(change[0], spread)
 
-        def score_nulls(count: int) -> Scores:
-            return Scores.of([raster(pair, pair.nulls(count, rng)) for pair in pairs], reader)
+        def draw(count: int) -> Plots:
+            return Plots([raster(pair, pair.nulls(count, rng)) for pair in pairs], np.zeros(count))
 
         masks = [np.reshape(shown[p.name] if shown else (1, 1), (2, 1, 1)) for p in pairs]
         real = [raster(pair, pair.observed * mask) for pair, mask in zip(pairs, masks, strict=True)]
-        observed = Scores.of(real, reader, contest.score_of_surprise(unplotted))
-        outcome = contest.run(observed, score_nulls, options, at_once=100)
+        observed = Plots(real, contest.score_of_surprise(unplotted))
+        outcome = contest.run(observed, draw, options, at_once=100)
         names = tuple(pair.name for pair in pairs)
 
         def sketch(view: int) -> Sketch:
-            features = outcome.features(view)
+            features = outcome.features[view]
             return sketch_of(
                 pairs[view], self.stored.rmse, real[view][0], features, options.vss_model
             )

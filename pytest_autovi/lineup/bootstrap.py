@@ -10,9 +10,9 @@ from pytest_autovi.arrays import Floats
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.variables import FITTED, Variable
 from pytest_autovi.lineup.case import Case, canvas_for
-from pytest_autovi.lineup.contest import stream
 from pytest_autovi.lineup.nulls import standardised
 from pytest_autovi.lineup.result import Result
+from pytest_autovi.lineup.streams import BOOTSTRAP, stream
 from pytest_autovi.lineup.views import View
 from pytest_autovi.options import Options
 from pytest_autovi.vision.network import network
@@ -28,7 +28,7 @@ def with_bootstrap(result: Result, case: Case, options: Options) -> Result:
             "boot_draws needs a Fit with a refit function. Give one, or leave it out."
         )
     view = case.views[result.views.index(result.view)]
-    rng, reader = stream(options.seed, 1), network(options.vss_model)
+    rng, reader = stream(options.seed, BOOTSTRAP), network(options.vss_model)
     vss, features = [], []
     for _ in range(options.boot_draws):
         rows = case.order[np.sort(rng.integers(0, n, n))]
@@ -40,11 +40,10 @@ def with_bootstrap(result: Result, case: Case, options: Options) -> Result:
             canvas = View.of(FITTED, Variable(again.fitted)).canvas
         else:
             canvas = view.canvas_of(rows)
-        scores = case.score(
-            standardised(fit, again.resid)[None], [canvas_for(again, canvas)], reader
-        )[0]
-        vss.append(float(scores.vss[0, 0]))
-        features.append(scores.features[0, 0])
+        z = standardised(fit, again.resid)[None]
+        score, seen = case.plots(z, [canvas_for(again, canvas)]).read(reader)
+        vss.append(float(score[0, 0]))
+        features.append(seen[0, 0])
 
     notes = result.notes
     if lost := options.boot_draws - len(vss):

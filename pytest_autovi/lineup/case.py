@@ -1,6 +1,6 @@
 """A model made ready for the test: its residuals on a unit scale, its views and its nulls."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,11 @@ from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.fit import MEAN_ONLY, Fit
 from pytest_autovi.fits.kinds import as_fit
 from pytest_autovi.fits.order import row_order
-from pytest_autovi.lineup.contest import Scores, score_of_surprise, stream
+from pytest_autovi.lineup.contest import Plots, score_of_surprise
 from pytest_autovi.lineup.nulls import Nulls, nulls_for, smooth_spread, standardised
+from pytest_autovi.lineup.streams import Noise
 from pytest_autovi.lineup.views import View, choose_views
 from pytest_autovi.options import HETEROSKEDASTICITY, NON_NORMALITY, Options
-from pytest_autovi.vision.network import Network
 from pytest_autovi.vision.outliers import outlier_divergence
 from pytest_autovi.vision.raster import Canvas
 from pytest_autovi.vision.reading import Reading, draw
@@ -60,7 +60,7 @@ class Case:
         if reading is Reading.MEAN and not fit.origin.binary:
             every_view = choose_views(fit, extra, None)[0] if options.against else views
             spread = smooth_spread(z, every_view)
-        nulls = nulls_for(fit, reading, order, spread, stream(options.seed), every_row=every_row)
+        nulls = nulls_for(fit, reading, order, spread, Noise(options.seed), every_row=every_row)
         return cls(fit, allowed, reading, order, views, z, spread, nulls, notes)
 
     @property
@@ -72,12 +72,10 @@ class Case:
     def canvases(self, rows: Ints | None = None) -> list[Canvas]:
         return [canvas_for(self.fit, view.canvas_of(rows), rows) for view in self.views]
 
-    def score(
-        self, z: Floats, canvases: list[Canvas], network: Network, at_least: Floats | float = 0.0
-    ) -> tuple[Scores, list[Floats]]:
-        """The scores and rasters of residuals (plots, rows), real or null alike."""
+    def plots(self, z: Floats, canvases: list[Canvas]) -> Plots:
+        """Of residuals (plots, rows), real or null alike."""
         thinning = 1 if self.nulls.rows is None else z.shape[1] / len(self.nulls.rows)
-        return score_plots(z, canvases, self.reading, network, thinning, at_least)
+        return plots_of(z, canvases, self.reading, thinning)
 
 
 def canvas_for(fit: Fit, canvas: Canvas, rows: Ints | None = None) -> Canvas:
@@ -90,18 +88,9 @@ def canvas_for(fit: Fit, canvas: Canvas, rows: Ints | None = None) -> Canvas:
     return Canvas(canvas.totals, canvas.columns, noise)
 
 
-def score_plots(
-    z: Floats,
-    canvases: list[Canvas],
-    reading: Reading,
-    network: Network,
-    thinning: float = 1.0,
-    at_least: Floats | float = 0.0,
-) -> tuple[Scores, list[Floats]]:
-    rasters = list(draw(z, canvases, reading, thinning))
-    floor = score_of_surprise(outlier_divergence(z)) if reading is Reading.ALL else at_least
-    scores = Scores.of(rasters, network, floor)
-    return replace(scores, vss=scores.vss.astype(np.float32)), rasters
+def plots_of(z: Floats, canvases: list[Canvas], reading: Reading, thinning: float = 1.0) -> Plots:
+    extremes = outlier_divergence(z) if reading is Reading.ALL else np.zeros(len(z))
+    return Plots(list(draw(z, canvases, reading, thinning)), score_of_surprise(extremes))
 
 
 def require_rows(n: int, dropped: int = 0, least: int = MIN_ROWS) -> None:

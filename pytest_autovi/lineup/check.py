@@ -12,7 +12,7 @@ from pytest_autovi.fits.fit import Symptom
 from pytest_autovi.lineup import contest
 from pytest_autovi.lineup.bootstrap import with_bootstrap
 from pytest_autovi.lineup.case import Case
-from pytest_autovi.lineup.contest import LINEUP, Contest, Scores
+from pytest_autovi.lineup.contest import LINEUP, Contest, Plots
 from pytest_autovi.lineup.diagnosis import CLEAR, diagnose
 from pytest_autovi.lineup.notes import notes_on
 from pytest_autovi.lineup.result import Result
@@ -97,32 +97,34 @@ def check(
             "vss_model": vss_model,
         }
     )
-    case, reader = Case.of(model, X, y, options), network(options.vss_model)
+    case = Case.of(model, X, y, options)
     fit, views, nulls = case.fit, case.views, case.nulls
-
-    known = _unplotted_symptoms(case)
-    unseen = max((s.surprise for s in known if case.reading is not Reading.ALL), default=0.0)
-    observed, rasters = case.score(
-        case.z[None], case.canvases(), reader, contest.score_of_surprise(unseen)
-    )
     canvases = case.canvases(nulls.rows)
     size = int(canvases[0].n)
-    points = np.linspace(0, size - 1, min(size, POINTS)).astype(np.intp)
+    if nulls.rows is not None and size == fit.n:
+        real = case.plots(case.z[None, nulls.rows], canvases)
+    else:
+        real = case.plots(case.z[None], case.canvases())
+    known = _unplotted_symptoms(case)
+    if known and case.reading is not Reading.ALL:
+        real = replace(real, at_least=contest.score_of_surprise(max(s.surprise for s in known)))
+
+    points = np.arange(size) if size <= POINTS else np.arange(POINTS) * size // POINTS
     lineup: list[Floats] = []
 
-    def score_nulls(count: int) -> Scores:
+    def draw(count: int) -> Plots:
         z = nulls.draw(count)
         if missing := LINEUP - 1 - sum(map(len, lineup)):
-            lineup.append(z[:missing, points])
-        floor: Floats | float = 0.0
+            lineup.append(z[:missing].take(points, axis=1))
+        plots = case.plots(z, canvases)
         if nulls.draw_again:
-            floor = case.score(nulls.draw_again(count), canvases, reader)[0].vss
-        return case.score(z, canvases, reader, floor)[0]
+            again = case.plots(nulls.draw_again(count), canvases)
+            return replace(plots, at_least=again.read(network(options.vss_model))[0])
+        return plots
 
-    at_once = max(min(_RESIDUALS_AT_ONCE // size, max(_RASTERS_AT_ONCE // len(views), LINEUP)), 1)
-    outcome = contest.run(
-        observed, score_nulls, options, at_once=at_once, available=nulls.available
-    )
+    most = min(_RESIDUALS_AT_ONCE // size, max(_RASTERS_AT_ONCE // len(views), LINEUP))
+    at_once = most // LINEUP * LINEUP or max(most, 1)  # whole batches for the network
+    outcome = contest.run(real, draw, options, at_once=at_once, available=nulls.available)
 
     def symptoms() -> list[Symptom]:
         favour = np.where(outcome.margins > outcome.margins.max() - _RUNNER_UP, 1, 0.5)
@@ -131,7 +133,7 @@ def check(
     def sketch(shown: int) -> Sketch:
         rows = points if nulls.rows is None else nulls.rows[points]
         return _sketch(
-            case, outcome, shown, rows, np.concatenate(lineup), rasters[shown][0], options
+            case, outcome, shown, rows, np.concatenate(lineup), real.rasters[shown][0], options
         )
 
     names = tuple(view.name for view in views)
@@ -190,6 +192,6 @@ def _sketch(
         noise=variance / np.maximum(totals, 1) ** 2,
         missing=view.has_missing,
         raster=raster.copy(),
-        features=outcome.features(shown).astype(np.float16),
+        features=outcome.features[shown].astype(np.float16),
         vss_model=options.vss_model,
     )

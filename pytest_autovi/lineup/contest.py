@@ -9,20 +9,13 @@ import numpy as np
 from pytest_autovi.arrays import Floats
 from pytest_autovi.lineup.stages import stages
 from pytest_autovi.options import Options
-from pytest_autovi.vision.network import Network
+from pytest_autovi.vision.network import Network, network
 
 LINEUP = 20  # plots in a lineup, the real one included
 _NULL_FEATURES = 100  # how many nulls keep their features, for plot_features
 
-# Private, so that the nulls can't repeat the stream that made a user's data.
-_STREAM = 0x6175746F7669
-
 # A null's score passes a high threshold e times less often for each this much that it is raised.
 _TAIL_SCALE = 0.26
-
-
-def stream(seed: int, purpose: int = 0) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_STREAM, purpose)))
 
 
 def score_of_surprise(surprise: Floats | float) -> Floats:
@@ -35,74 +28,77 @@ def score_of_surprise(surprise: Floats | float) -> Floats:
 
 
 @dataclass(frozen=True)
-class Scores:
-    """The network's reading of some plots in every view."""
+class Plots:
+    """Some plots, as rasters, in every view."""
 
-    vss: Floats  # (views, plots)
-    features: Floats  # (views, plots, features)
+    rasters: list[Floats]  # for each view: (plots, COLUMNS, CHANNELS)
+    at_least: Floats  # a floor under each plot's score: (plots,) or (views, plots)
 
-    @classmethod
-    def of(
-        cls, rasters: list[Floats], network: Network, at_least: Floats | float = 0.0
-    ) -> "Scores":
-        vss, features = network.read(rasters[0] if len(rasters) == 1 else np.concatenate(rasters))
-        shape = len(rasters), len(rasters[0])
-        return cls(np.maximum(vss.reshape(shape), at_least), features.reshape(*shape, -1))
+    def read(self, network: Network, real: "Plots | None" = None) -> tuple[Floats, Floats]:
+        """Scores (views, plots) and features (views, plots, features), with any `real` plot first.
+
+        It rides along because the network takes twenty plots as fast as one.
+        """
+        parts = [real, self] if real else [self]
+        views = len(self.rasters)
+        stack = [part.rasters[view] for view in range(views) for part in parts]
+        vss, features = network.read(np.concatenate(stack) if stack[1:] else stack[0])
+        vss = vss.reshape(views, -1)
+        np.maximum(vss[:, len(parts) - 1 :], self.at_least, out=vss[:, len(parts) - 1 :])
+        if real:
+            np.maximum(vss[:, :1], real.at_least, out=vss[:, :1])
+        return vss, features.reshape(*vss.shape, -1)
 
 
 @dataclass(frozen=True)
 class Contest:
     p_value: float
-    observed: Scores
+    observed: Floats  # (views,)
     null_vss: Floats  # (views, draws)
-    null_features: Floats  # (views, the first few draws, features)
+    features: Floats  # (views, plots, features): of the real plot, then of the first nulls
     thresholds: Floats  # the score that each view must beat
-
-    def features(self, view: int) -> Floats:
-        """Of the real plot, then of the first nulls."""
-        return np.concatenate([self.observed.features[view], self.null_features[view]])
 
     @property
     def margins(self) -> Floats:
-        return np.asarray(self.observed.vss[:, 0] - self.thresholds)
+        return np.asarray(self.observed - self.thresholds)
 
 
 def run(
-    observed: Scores,
-    draw: Callable[[int], Scores],
+    real: Plots,
+    draw: Callable[[int], Plots],
     options: Options,
     *,
     at_once: int,
     available: int | None = None,
 ) -> Contest:
-    """`draw(count)` scores that many more nulls, `at_once` at most.
+    """`draw(count)` gives that many more nulls, `at_once` at most.
 
     A plot's standing is its best view, and every null goes through every view, so one p-value
     covers them all. The first view gets about a third of alpha, however many others there are.
     """
-    views = len(observed.vss)
-    handicaps = np.full(views, _TAIL_SCALE * math.log(max((views - 1) / 2, 1)), np.float32)
+    views, reader = len(real.rasters), network(options.vss_model)
+    handicaps = np.full((views, 1), _TAIL_SCALE * math.log(max((views - 1) / 2, 1)), np.float32)
     handicaps[0] = 0
-    standing = (observed.vss[:, 0] - handicaps).max()
-    scores, features, standings = [], [], []
-    drawn = reached = 0
+    scores, features = [], []
+    drawn = 0
     for stage in stages(options.alpha, options.null_draws, available):
         while drawn < stage.draws:
-            nulls = draw(min(at_once, stage.draws - drawn))
+            count = min(at_once, stage.draws - drawn)
+            vss, seen = draw(count).read(reader, None if drawn else real)
+            scores.append(vss)
             if drawn < _NULL_FEATURES:
-                features.append(nulls.features[:, : _NULL_FEATURES - drawn])
-            scores.append(nulls.vss)
-            standings.append((nulls.vss - handicaps[:, None]).max(axis=0))
-            drawn += len(standings[-1])
-            reached += int((standings[-1] >= standing).sum())
+                features.append(seen[:, : _NULL_FEATURES - drawn])
+            drawn += count
+        scores = [np.concatenate(scores, axis=1)]
+        standings = (scores[0] - handicaps).max(axis=0)
+        reached = int(np.count_nonzero(standings[1:] >= standings[0]))
         if reached not in stage.undecided:
             break
-    ranked = np.sort(np.concatenate(standings))
-    to_beat = ranked[-max(int(options.alpha * (drawn + 1) + 1e-9), 1)]
+    to_beat = np.sort(standings[1:])[-max(int(options.alpha * (drawn + 1) + 1e-9), 1)]
     return Contest(
         stage.p_value(reached),
-        observed,
-        np.concatenate(scores, axis=1),
+        scores[0][:, 0],
+        scores[0][:, 1:],
         np.concatenate(features, axis=1),
-        to_beat + handicaps,
+        to_beat + handicaps[:, 0],
     )

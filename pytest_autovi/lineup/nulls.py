@@ -9,6 +9,7 @@ from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.variables import numbers
+from pytest_autovi.lineup.streams import Noise
 from pytest_autovi.lineup.views import View
 from pytest_autovi.vision.raster import REFERENCE_ROWS
 from pytest_autovi.vision.reading import Reading, borrowed, unit_scale
@@ -46,13 +47,13 @@ def nulls_for(
     reading: Reading,
     order: Ints,
     spread: Floats | None,
-    rng: np.random.Generator,
+    noise: Noise,
     *,
     every_row: bool = False,
 ) -> Nulls:
     """`spread` is each row's relative SD, where the model leaves that open."""
     if fit.nulls is not None:
-        return _own_nulls(fit, rng)
+        return _own_nulls(fit, noise.rng)
     origin = fit.origin
     size = fit.n if every_row else _rows_needed(fit, reading)
     rows = order[((np.arange(size) + 0.5) * (fit.n / size)).astype(np.intp)]
@@ -67,15 +68,13 @@ def nulls_for(
         return np.asarray((errors @ basis) @ basis.T)
 
     def normal(count: int) -> Floats:
-        noise = rng.standard_normal((count, size), np.float32)
-        if origin.coupling == 1:
-            noise -= fitted_part(noise)
-        else:
+        errors = noise.normal(count, size)
+        change = errors @ basis
+        if origin.coupling < 1:
             # The fit responds to errors that are only partly the scores, and moves them in part.
-            hidden = rng.standard_normal((count, basis.shape[1]), np.float32)
-            change = origin.coupling * (noise @ basis) + (1 - origin.coupling**2) ** 0.5 * hidden
-            noise -= (origin.coupling * change) @ basis.T
-        return standardised(fit, noise)
+            hidden = noise.normal(count, basis.shape[1]) * (1 - origin.coupling**2) ** 0.5
+            change = origin.coupling * (origin.coupling * change + hidden)
+        return standardised(fit, errors - change @ basis.T)
 
     if reading is Reading.ALL:
         return Nulls(rows, normal)
@@ -85,7 +84,7 @@ def nulls_for(
         sd = np.sqrt(chance * (1 - chance))
 
         def outcomes(count: int) -> Floats:
-            errors = (rng.random((count, size)) < chance) - chance
+            errors = (noise.rng.random((count, size)) < chance) - chance
             return unit_scale(errors - sd * fitted_part(errors / sd))
 
         return Nulls(rows, outcomes)
@@ -100,9 +99,9 @@ def nulls_for(
 
     def resampled(count: int) -> Floats:
         if permute:
-            errors = rng.permuted(np.broadcast_to(pool, (count, size)), axis=1)
+            errors = noise.rng.permuted(np.broadcast_to(pool, (count, size)), axis=1)
         else:
-            errors = pool[rng.integers(0, fit.n, (count, size))] * scale
+            errors = pool[noise.rng.integers(0, fit.n, (count, size))] * scale
         return unit_scale(errors - fitted_part(errors))
 
     if spread is None:
@@ -114,7 +113,7 @@ def nulls_for(
     sizes = unit_scale(fit.resid[rows] / np.maximum(1 - leverage, 0.05)).astype(np.float32)
 
     def flipped(count: int) -> Floats:
-        errors = sizes * (2 * rng.integers(0, 2, (count, size), np.int8) - 1)
+        errors = sizes * (2 * noise.rng.integers(0, 2, (count, size), np.int8) - 1)
         return unit_scale(errors - fitted_part(errors))
 
     return Nulls(rows, resampled, draw_again=flipped)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.rows import paired
-from pytest_autovi.lineup.case import MIN_ROWS, Case, require_rows, score_plots
+from pytest_autovi.lineup.case import MIN_ROWS, Case, plots_of, require_rows
 from pytest_autovi.options import CHECK_OPTIONS, Options
 from pytest_autovi.vision.columns import numeric_columns
 from pytest_autovi.vision.image import points_in
@@ -37,8 +37,8 @@ def vss(fitted: Any, resid: Any, *, vss_model: str | os.PathLike[str] | None = N
         raise CannotCheck("The residuals are all zero, so there is no plot to score.")
     reader = network(Options.of({"vss_model": vss_model}).vss_model)
     z = unit_scale(resid / np.abs(resid).max())[None]
-    scores = score_plots(z, [Canvas.of(numeric_columns(fitted))], Reading.ALL, reader)[0]
-    return float(scores.vss[0, 0])
+    plot = plots_of(z, [Canvas.of(numeric_columns(fitted))], Reading.ALL)
+    return float(plot.read(reader)[0][0, 0])
 
 
 def vss_of_image(image: Any, n: int, *, vss_model: str | os.PathLike[str] | None = None) -> float:

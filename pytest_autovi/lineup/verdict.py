@@ -44,7 +44,7 @@ def conclude(
     """
     views, n = subject.views, subject.effective_n
     shown = int(contest.margins.argmax())
-    index = mvi(float(contest.observed.vss.max()), n)
+    index = mvi(float(contest.observed.max()), n)
     severity, findings, notes = None, [], list(subject.notes)
     if contest.p_value <= options.alpha:
         symptoms = diagnose()
@@ -82,7 +82,7 @@ def conclude(
             )
 
     least = min(rank(options.min_severity), rank("moderate"))
-    vss = float(contest.observed.vss[shown, 0])
+    vss = float(contest.observed[shown])
     return Result(
         passed=passed,
         alpha=options.alpha,

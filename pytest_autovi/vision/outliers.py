@@ -20,6 +20,8 @@ def outlier_divergence(z: Floats) -> Floats:
     """
     plots, n = z.shape
     size = np.abs(z).ravel()
-    far = np.flatnonzero(size > reach(n))
+    far = (size > reach(n)).nonzero()[0]
+    if not len(far):
+        return np.zeros(plots)
     surprise = -log_ndtr(-size[far].astype(np.float64)) - math.log(2 * n)
     return np.bincount(far // n, surprise.clip(0), plots)
