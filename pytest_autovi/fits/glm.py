@@ -1,6 +1,7 @@
 """statsmodels' GLM, and the discrete models that are GLMs by another name."""
 
 import contextlib
+import copy
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -36,7 +37,9 @@ def glm_family(results: Any) -> Any:
     model = results.model
     kind = type(model).__name__
     if kind == "GLM":
-        return model.family
+        family = copy.copy(model.family)
+        family.n = 1  # a binomial family remembers the trials of its last fit
+        return family
     if kind in ("Logit", "Probit"):
         return families.Binomial(getattr(families.links, kind)())
     if kind == "Poisson":

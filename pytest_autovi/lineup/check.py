@@ -9,6 +9,7 @@ import numpy as np
 
 from pytest_autovi.arrays import Floats
 from pytest_autovi.fits.fit import Symptom
+from pytest_autovi.fits.variables import FITTED
 from pytest_autovi.lineup import contest
 from pytest_autovi.lineup.bootstrap import with_bootstrap
 from pytest_autovi.lineup.case import Case
@@ -30,6 +31,9 @@ _RASTERS_AT_ONCE = 100
 
 # A view whose score is this far below the best one's is unlikely to be where the fault is.
 _RUNNER_UP = 0.8
+
+# A column's name tells the user more than the fitted values do, so it wins a near tie.
+_VAGUE = 0.85
 
 
 def check(
@@ -128,6 +132,7 @@ def check(
 
     def symptoms() -> list[Symptom]:
         favour = np.where(outcome.margins > outcome.margins.max() - _RUNNER_UP, 1, 0.5)
+        favour[0] *= _VAGUE if views[0].name == FITTED else 1
         return diagnose(fit, views, case.allowed, favour, known)
 
     def sketch(shown: int) -> Sketch:

@@ -58,7 +58,11 @@ def diagnose(
     elif origin.pearson is None or not curved:
         # Normal scores tie the spread to the mean: with a wrong mean, their shape says nothing.
         rest = rest if origin.pearson is None else fit.resid
-        found += known + other_symptoms(fit, rest, views, allowed, favour)
+        others = other_symptoms(fit, rest, views, allowed, favour)
+        if curved and _strongest(others) > _strongest(found):
+            # The curve is the lesser fault, and may have soaked up some of the greater.
+            others = other_symptoms(fit, fit.resid - fit.resid.mean(), views, allowed, favour)
+        found += known + others
 
     sure = [s for s in found if s.surprise > (CLEAR if s.view is None else clear)]
     if not sure:
@@ -66,6 +70,10 @@ def diagnose(
     sure.sort(key=lambda s: -s.divergence)
     least = SIDE_EFFECT * sure[0].divergence
     return [s for s in sure if s.divergence >= least or (s.at_least != "weak" and not curved)]
+
+
+def _strongest(symptoms: list[Symptom]) -> float:
+    return max((s.divergence for s in symptoms), default=0.0)
 
 
 def other_symptoms(

@@ -50,8 +50,12 @@ def mean_trend(trend: Trend, fit: Fit) -> tuple[str, str, str]:
         where = view.where(trend.peak, trend.peak)
         text = f"predictions are {off_by(errors[trend.peak])} {where}"
         return (BIAS, text, level) if view.is_factor else (NON_LINEARITY, text, bend)
-    if trend.degree <= 2:
-        way = "upward" if curve[0] + curve[-1] > curve.max() + curve.min() else "downward"
+    weighed = trend.curve * np.sqrt(view.canvas.totals)
+    sides = np.sign(weighed[np.abs(weighed) > np.abs(weighed).max() / 5])
+    crossings = np.count_nonzero(np.diff(sides))
+    if trend.degree <= 2 or crossings == 2:
+        up = sides[0] > 0 if crossings == 2 else curve[0] + curve[-1] > curve.max() + curve.min()
+        way = "upward" if up else "downward"
         return NON_LINEARITY, f"residuals bend {way} at both ends, by about {swing}", bend
     if trend.degree == 3:
         return NON_LINEARITY, f"residuals follow an S-curve, about {swing} high", bend

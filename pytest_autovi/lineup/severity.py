@@ -56,7 +56,7 @@ def wrong_rate(
     running = np.cumsum(np.c_[np.zeros(4), [rows, expected, excess, variance]], axis=1)
     size, total, off, noise = running[:, last + 1] - running[:, first]
     z = np.abs(off) / np.sqrt(np.maximum(noise, 1e-200))
-    part = total / expected.sum()
+    part = total / max(expected.sum(), 1e-200)
     sizeable = (np.maximum(size / rows.sum(), part) >= _SIZEABLE) & (part >= _SIZEABLE / 5)
     # Less one standard error, since the run was picked for being far off.
     share = np.abs(off) * (1 - 1 / np.maximum(z, 1)) / np.maximum(total, 1e-200)

@@ -15,6 +15,7 @@ _GIST = 0.75  # a curve is described by the lowest degree that holds this share 
 
 # Described sizes leave out this share of rows at each end, where a smooth is least sure.
 _FRINGE = 0.01
+_FULL = 3  # and columns with fewer rows than this
 
 
 def surprise(chi2: float, df: float) -> float:
@@ -39,7 +40,8 @@ class Trend:
         totals = self.view.canvas.totals
         share = np.cumsum(totals) / totals.sum()
         inner = (share > _FRINGE) & (share - totals / totals.sum() < 1 - _FRINGE)
-        return np.asarray((totals > 0) & (inner | self.view.is_factor))
+        full = totals >= min(_FULL, np.median(totals[totals > 0]))
+        return np.asarray(totals > 0 if self.view.is_factor else inner & full)
 
     def at_rows(self) -> Floats:
         """The curve at each row's own x."""

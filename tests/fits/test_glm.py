@@ -9,7 +9,7 @@ from pytest_autovi import CannotCheck, check
 from pytest_autovi.fits.families import Family
 from tests.simulated import first, holds_level
 
-POISSON, BINOMIAL = sm.families.Poisson(), sm.families.Binomial()
+POISSON = sm.families.Poisson()
 
 
 def design(rng, n):
@@ -123,9 +123,9 @@ def test_frequency_weights_act_as_the_expanded_data(rng):
 def test_two_columns_and_shares_with_trials_agree(rng):
     X, trials = design(rng, 200), rng.integers(2, 30, 200)
     wins = rng.binomial(trials, expit(X @ [0, 1]))
-    columns = check(sm.GLM(np.c_[wins, trials - wins], X, BINOMIAL).fit())
+    columns = check(sm.GLM(np.c_[wins, trials - wins], X, sm.families.Binomial()).fit())
     for weights in ("var_weights", "freq_weights"):
-        shares = check(sm.GLM(wins / trials, X, BINOMIAL, **{weights: trials}).fit())
+        shares = check(sm.GLM(wins / trials, X, sm.families.Binomial(), **{weights: trials}).fit())
         assert (shares.n, shares.vss) == pytest.approx((200, columns.vss), abs=0.03)
 
 
@@ -140,7 +140,7 @@ def test_a_separated_or_unfinished_fit_is_refused(rng):
     X = design(rng, 100)
     X[:, 1] += np.sign(X[:, 1])
     with pytest.raises(CannotCheck, match="separate"):
-        check(sm.GLM((X[:, 1] > 0) * 1.0, X, BINOMIAL).fit())
+        check(sm.GLM((X[:, 1] > 0) * 1.0, X, sm.families.Binomial()).fit())
     unfinished = sm.Poisson(rng.poisson(np.exp(X @ [2, 1])), X).fit([0, 0], "nm", maxiter=2, disp=0)
     with pytest.raises(CannotCheck, match="did not converge"):
         check(unfinished)
