@@ -120,7 +120,10 @@ def _notes(result: Result) -> list[str]:
 def _text_plots(result: Result) -> list[str]:
     sketch = result.sketch
     x, z = np.r_[sketch.x, sketch.extremes[0]], np.r_[sketch.z, sketch.extremes[1]]
-    other, other_title = (sketch.x, sketch.nulls[0]), "what a correct model gives"
+    other, other_title = (
+        (sketch.x, sketch.nulls[0].astype(np.float64)),
+        "what a correct model gives",
+    )
     if sketch.baseline is not None:
         other, other_title = (sketch.baseline[0], sketch.baseline[1]), "the baseline"
     if not len(x):
