@@ -43,6 +43,20 @@ def test_features_are_the_only_views(frame, features):
     assert (run.exit_code, json.loads(run.stdout)["views"]) == (0, ["fitted", "area", "city"])
 
 
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "I(rooms == 1) + I(city == 'Oslo')",
+        "I(rooms.clip(0, 4)) + Q('city')",
+        "C(rooms, Treatment(3)) + I(rooms ** 2):area + C(city)",
+    ],
+)
+def test_a_formula_means_what_it_does_in_python(frame, terms):
+    run = autovi(["check", "homes.csv", "--formula", f"price ~ area + {terms}", "--json"])
+    expected = check(smf.ols(f"price ~ area + {terms}", frame).fit())
+    assert json.loads(run.stdout)["vss"] == pytest.approx(expected.vss, abs=0.02)
+
+
 def test_residuals_need_no_options_and_the_report_stands_alone(frame):
     examples.single_plot().to_csv("r.csv", index=False)
     assert autovi("check r.csv --report out/r.html").exit_code == 1
@@ -76,6 +90,7 @@ def test_a_lineup_is_ranked(frame):
         ('check homes.csv --formula "price ~ aera"', "no column 'aera'. Did you mean 'area'"),
         ('check homes.csv --formula "price ~ (area"', "can't be fitted"),
         ('check homes.csv --formula "price ~ log(rooms - 1)"', "infinite"),
+        ('check homes.csv --formula "price ~ log(area - 100)"', "no value in"),
         ('check homes.csv --formula "city ~ area"', "isn't a number"),
         ("check homes.csv --y price", "both y and prediction"),
         ("check homes.csv --alpha five", "alpha must be a number"),

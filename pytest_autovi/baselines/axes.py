@@ -56,9 +56,10 @@ class Axis:
         if levels is None:
             values, x = np.unique(x, return_inverse=True)
             levels = tuple(MISSING_LEVEL if np.isnan(v) else f"{v:.15g}" for v in values)
-        place = {level.casefold(): i for i, level in enumerate(self.levels)}
-        place |= {level: i for i, level in enumerate(self.levels)}
-        known = [place.get(k, place.get(k.casefold(), len(self.levels))) for k in levels]
+        exact = {level: i for i, level in enumerate(self.levels)}
+        loose = {_spelling_aside(level): i for level, i in exact.items()}
+        other = len(self.levels)
+        known = [exact[k] if k in exact else loose.get(_spelling_aside(k), other) for k in levels]
         return np.array(known, np.uint8)[x], np.zeros(len(x), bool)
 
     def where(self, name: str, first: int, last: int) -> str:
@@ -98,6 +99,12 @@ def rounded(value: float, step: float, steps_up: int = 0) -> float:
     """To a multiple of the power of ten at or below `step`, and then that many multiples up."""
     power = math.floor(math.log10(step))
     return round((round(value / 10.0**power) + steps_up) * 10.0**power, -power) + 0.0
+
+
+def _spelling_aside(level: str) -> str:
+    """One missing cell turns a column of 1 into 1.0, and an export turns True into 1."""
+    level = level.casefold()
+    return {"true": "1", "false": "0"}.get(level, re.sub(r"(?<=\d)\.0+$", "", level))
 
 
 def _bounds(x: Floats) -> tuple[float, ...]:

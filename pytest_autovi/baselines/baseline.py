@@ -12,7 +12,7 @@ from pytest_autovi.baselines.storage import Stored
 from pytest_autovi.baselines.tally import Tally, batches, rereadable
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.variables import FITTED
-from pytest_autovi.lineup.case import require_residuals, require_rows
+from pytest_autovi.lineup.case import require_predictions, require_residuals, require_rows
 from pytest_autovi.lineup.views import MAX_VIEWS
 from pytest_autovi.options import Options
 from pytest_autovi.wording import counted, number, printable
@@ -65,6 +65,7 @@ class Baseline:
         tally = Tally(axes, scale_of(prediction, sample.errors), clamp=True)
         for fit in batches(fits, None, None, family):
             tally.add(fit)
+        require_predictions(tally.rows, tally.unpredicted)
         if tally.rows < len(prediction):
             raise CannotCheck("The batches ran out when read a second time. Pass them as a list.")
         # Through the file's own rounding, so that it acts the same before and after a save.

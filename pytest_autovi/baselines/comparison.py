@@ -18,7 +18,7 @@ from pytest_autovi.errors import CannotCheck, choices
 from pytest_autovi.fits.fit import Symptom
 from pytest_autovi.fits.variables import FITTED
 from pytest_autovi.lineup import contest
-from pytest_autovi.lineup.case import require_rows
+from pytest_autovi.lineup.case import require_predictions, require_rows
 from pytest_autovi.lineup.contest import Plots
 from pytest_autovi.lineup.notes import dropped_note, few_rows_note
 from pytest_autovi.lineup.result import Result
@@ -30,6 +30,9 @@ from pytest_autovi.wording import listed, number, percent, printable
 
 # The RMSE must grow by this factor before it matters.
 SIZE_MARGIN = 1.1
+
+# This much more of the labelled rows may lack a prediction than did in the baseline.
+_UNPREDICTED_MARGIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,14 @@ class Comparison:
             raise CannotCheck(
                 "Today's data is empty: there are no rows to compare with the baseline."
             )
+        usual = stored.unpredicted / (stored.rows + stored.unpredicted)
+        most = (
+            usual
+            + _UNPREDICTED_MARGIN
+            + 3 * math.sqrt(usual / min(max(today.rows, 1), stored.rows))
+        )
+        then = f", against {percent(1 - usual)} in the baseline"
+        require_predictions(today.rows, today.unpredicted, min(most, 0.9), then)
         if not today.rows:
             raise CannotCheck(
                 f"None of today's {today.dropped:,} rows has a label and a prediction yet. Check "

@@ -11,6 +11,7 @@ from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.baselines.baseline import Baseline
 from pytest_autovi.baselines.comparison import Comparison
 from pytest_autovi.baselines.pair import Pair
+from pytest_autovi.baselines.tally import BAND_CENTRES
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.fit import Symptom
 from pytest_autovi.fits.variables import FITTED
@@ -32,6 +33,12 @@ from pytest_autovi.wording import number, percent, printable
 INPUT_SHIFT = "input shift"
 
 _MOSTLY = 0.5
+
+# By chance, two rows fall outside the range for each baseline's worth of rows, and seldom this
+# many. Past that, their mean and their spread may be this many of the baseline's SDs.
+_CHANCE_STRAYS = 10
+_STRAY_BIAS, _STRAY_SPREAD = 0.5, 2.0
+
 _WORTH_A_NOTE = 0.1  # the customary line between a stable and a shifted population
 _LOOK_UPSTREAM = "a look at what changed in the data, then retraining"
 
@@ -119,13 +126,33 @@ def stability_index(before: Ints, after: Ints) -> float:
 
 
 def _strays(comparison: Comparison) -> list[Symptom]:
-    """Predictions outside the baseline's range have no like, but gross errors need none."""
-    bands, rows = comparison.today.stray_bands, comparison.today.rows
+    """Predictions outside the baseline's range have no like, so are held to looser bounds.
+
+    A few always fall outside by chance, where a flawed model is at its worst. Those must be grossly
+    wrong to count. More than a few must keep near the errors of the baseline's end bins.
+    """
+    stored, today = comparison.stored, comparison.today
+    bands, count = today.stray_bands, int(today.stray_bands.sum())
     gross = int(bands[0] + bands[-1])
-    if gross < max(bands.sum() / 2, rows / 1000, 5):
+    if gross >= max(count / 2, today.rows / 1000, 5):
+        text = f"{gross:,} predictions lie outside the baseline's range and are over 6 SD off"
+        return [Symptom(BIAS, 10.0 * gross, 10.0 * gross, text, _LOOK_UPSTREAM, FITTED, "moderate")]
+    if count < max(20, today.rows * _CHANCE_STRAYS / stored.rows):
         return []
-    text = f"{gross:,} predictions lie outside the baseline's range and are over 6 SD off"
-    return [Symptom(BIAS, 10.0 * gross, 10.0 * gross, text, _LOOK_UPSTREAM, FITTED, "moderate")]
+    ends = stored.tables[FITTED].counts[[0, -2]]
+    usual = max(1.0, math.sqrt((ends @ BAND_CENTRES**2 / ends.sum(axis=1).clip(1)).max()))
+    mean, square = bands @ BAND_CENTRES / count, bands @ BAND_CENTRES**2 / count
+    noise = 3 * math.sqrt(square / count + 1 / stored.rows)
+    if abs(mean) - noise > _STRAY_BIAS * usual:
+        pattern, words = BIAS, f"{number(abs(mean), 2)} SD too {'low' if mean > 0 else 'high'}"
+    elif math.sqrt(square) - noise > _STRAY_SPREAD * usual:
+        pattern, words = DISPERSION, f"{number(math.sqrt(square), 2)}x as far off as usual"
+    else:
+        return []
+    text = f"{count:,} predictions lie outside the baseline's range and are {words}"
+    size = float(count * square)
+    found = Symptom(pattern, size, size, text, _LOOK_UPSTREAM, FITTED, "moderate")
+    return [] if pattern in comparison.options.allow else [found]
 
 
 def _symptoms(comparison: Comparison, unplotted: list[Symptom]) -> list[Symptom]:

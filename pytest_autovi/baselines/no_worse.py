@@ -141,7 +141,9 @@ def check_no_worse(
             f"fell from {number(better.before)} to {number(better.after)}. The baseline can be "
             "tightened with --autovi-update.",
         )
-    unplotted = max((s.surprise for s in outliers), default=0.0)
+    # Blunter predictions can be as well calibrated as sharp ones, and then only the RMSE shows it.
+    grown = size.severity != "weak" and DISPERSION not in comparison.options.allow
+    unplotted = max([grown * size.z**2 / 2, *(s.surprise for s in outliers)])
     return comparison.judge(
         "no-worse",
         symptoms,
@@ -193,4 +195,6 @@ def _named(pair: Pair) -> tuple[str, str]:
     worst = int((np.abs(now) * np.sqrt(totals)).argmax())
     where = pair.where(worst, worst).replace("{", "{{").replace("}", "}}")
     text = f"the systematic error grew {{}}: predictions are {off_by(now[worst])} {where}"
-    return BIAS if pair.view.is_factor else NON_LINEARITY, text
+    place = np.arange(len(totals)) - np.average(np.arange(len(totals)), weights=totals)
+    tilted = (totals @ (place * now)) ** 2 > 0.8 * (totals @ place**2) * (totals @ now**2)
+    return BIAS if pair.view.is_factor or tilted else NON_LINEARITY, text

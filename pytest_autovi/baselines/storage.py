@@ -29,6 +29,7 @@ class Stored:
     document: dict[str, Any]
     made_from: MadeFrom
     rows: int
+    unpredicted: int
     rmse: float
     mean_error: float
     mean_outcome: float
@@ -76,6 +77,7 @@ def document(tally: Tally, made_from: MadeFrom, notes: list[str]) -> dict[str, A
         "format_version": FORMAT_VERSION,
         "summary": {
             "rows": tally.rows,
+            "rows_without_prediction": tally.unpredicted,
             "rmse": near(tally.rmse),
             "mean_error": near(tally.moments[1] / tally.rows),
             "mean_outcome": near(tally.moments[0] / tally.rows),
@@ -130,6 +132,7 @@ def parse(data: dict[str, Any]) -> Stored:
         data,
         MadeFrom(**made),
         rows,
+        max(int(summary["rows_without_prediction"]), 0),
         rmse,
         mean_error,
         mean_outcome,

@@ -104,6 +104,7 @@ class Tally:
     clamp: bool
     rows: int = 0
     dropped: int = 0
+    unpredicted: int = 0
     moments: Floats = field(default_factory=lambda: np.zeros(4))  # sums of y, e, e^2 and e^4
     lowest: float = np.inf  # of outcomes and predictions
     binary: bool = True
@@ -124,6 +125,7 @@ class Tally:
         """In the `unseen` factors, any level that isn't named is outside the range."""
         self.rows += fit.n
         self.dropped += fit.rows.dropped
+        self.unpredicted += fit.rows.unpredicted
         y, weights = fit.y, fit.origin.weights
         variables = {FITTED: Variable(fit.fitted), **fit.X}
         for start in range(0, fit.n, _ROWS_AT_ONCE):

@@ -1,5 +1,6 @@
 """Fit a formula to a data file. A formula is Python code, and is run as such."""
 
+import contextlib
 import re
 import warnings
 from typing import Any
@@ -13,14 +14,18 @@ from pytest_autovi.files.cells import CATEGORIES, NUMBERS
 from pytest_autovi.files.source import Source
 from pytest_autovi.fits.stored import FACTOR
 
-_NAME = re.compile(r"""Q\(\s*(?:'([^']*)'|"([^"]*)")|(?<![\w.'"])([^\W\d]\w*)(?![\w'"]|\s*[(.=])""")
+_NAME = re.compile(
+    r"""Q\(\s*(?:'([^']*)'|"([^"]*)")"""  # a quoted name
+    r"""|'[^']*'|"[^"]*\""""  # any other string
+    r"|(?<![\w.])([^\W\d]\w*)(?!\w|\s*(?:\(|=(?!=)))"  # a name, but no function's or keyword's
+)
 
 
 def columns_in(formula: str) -> dict[str, str | None]:
     """The names that could be columns, each with the kind that the formula needs it to be."""
     outcome = formula.partition("~")[0].strip()
     factors = {name.strip() for name in FACTOR.findall(formula)}
-    names = ("".join(groups) for groups in _NAME.findall(formula))
+    names = filter(None, map("".join, _NAME.findall(formula)))
     return {k: NUMBERS if k == outcome else CATEGORIES if k in factors else None for k in names}
 
 
@@ -29,11 +34,21 @@ def fitted(source: Source, frame: pd.DataFrame, known: list[str]) -> Any:
     import statsmodels.api as sm
 
     given = [name for name in (source.weights, source.offset) if name]
-    used = [name for name in columns_in(str(source.formula)) if name in frame]
+    formula = str(source.formula)
+    used = [name for name in columns_in(formula) if name in frame]
     frame = frame[list(dict.fromkeys([*used, *given]))].copy()
-    frame.loc[frame.isna().any(axis=1), used[:1]] = np.nan  # so that the fit counts them as dropped
+    incomplete = frame.isna().any(axis=1)
+    if incomplete.any():
+        frame.loc[incomplete, used[:1]] = np.nan  # so that the fit counts them as dropped
     for name in used:
-        if frame[name].dtype.kind == "M":
+        column = frame[name]
+        if column.dtype.kind == "O" and not re.search(
+            rf"{re.escape(name)}\s*[=!]=\s*['\"]", formula
+        ):
+            # Within C(), numbers are read as levels; to the rest of the formula they are numbers.
+            with contextlib.suppress(ValueError, TypeError):
+                frame[name] = pd.to_numeric(column.astype(object))
+        elif column.dtype.kind == "M" and not re.search(rf"{re.escape(name)}\s*[.<>=!]", formula):
             frame[name] = (frame[name] - frame[name].min()) / pd.Timedelta(days=1)
     weights = frame[source.weights] if source.weights else None
     offset = frame[source.offset] if source.offset else None
@@ -57,6 +72,8 @@ def fitted(source: Source, frame: pd.DataFrame, known: list[str]) -> Any:
                 model = sm.OLS.from_formula(source.formula, frame)
             if not (np.isfinite(model.endog).all() and np.isfinite(model.exog).all()):
                 raise ValueError("it gives infinite values, as the log of 0 does")
+            if lost := max(int((~incomplete).sum()) - len(model.endog), 0):
+                raise ValueError(f"it has no value in {lost:,} rows, as for the log of a negative")
             return model.fit()
     except Exception as error:
         cause = str(error).splitlines()[0] if str(error) else type(error).__name__

@@ -49,7 +49,7 @@ class Origin:
     design: Floats | None = None
     design_scale: Floats | None = None
     coupling: float = 1.0  # the correlation of `resid` with the errors that the fit minimised
-    fixed_scale: bool = False  # `resid` should have variance 1, not just any variance
+    scale: float | None = None  # the SD that `resid` should have, if the model says
     binary: bool = False  # `resid` is y - fitted, for a y that is 1 with chance `fitted`
 
     # For kinds whose residuals depend on what is allowed: (allow, row order) -> the fit to test.

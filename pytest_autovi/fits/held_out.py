@@ -70,7 +70,10 @@ def from_results_on_new_rows(results: Any, X: Any, y: Any, family: str | None, i
             "New rows of a MixedLM are dependent within groups, and its predictions leave the "
             "groups out. Check it in sample, without X and y, or use from_simulations."
         )
-    predicted = _predict(results, X, name)
+    _require_same_scale(model, y)
+    # statsmodels puts rows with missing values back by label, which repeated labels don't allow.
+    numbered = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else X
+    predicted = np.asarray(_predict(results, numbered, name))
     used = stored.formula_columns(model)
     if used is not None and isinstance(X, pd.DataFrame):
         X = X[[column for column in used if column in X]]
@@ -84,6 +87,23 @@ def from_results_on_new_rows(results: Any, X: Any, y: Any, family: str | None, i
         chosen = glm.our_family(results, vector(predicted, "the predictions"))
         claims = glm.claims(results, chosen)
     return predictions_fit(y, predicted, X, chosen, weights, f"{name}, held out", claims)
+
+
+def _require_same_scale(model: Any, y: Any) -> None:
+    """A model of log(price) predicts log(price), and is easily given the prices themselves."""
+    columns = stored.outcome_columns(model)
+    if len(columns) != 1 or columns[0] == model.endog_names or model.endog is None:
+        return
+    raw = vector(model.data.frame[columns[0]], columns[0])
+    given = vector(y, "y")
+    if np.isnan(given).all():
+        return
+    new, plain, fitted = (np.nanquantile(v, [0.1, 0.5, 0.9]) for v in (given, raw, model.endog))
+    if 3 * np.abs(new - plain).sum() < np.abs(new - fitted).sum():
+        raise CannotCheck(
+            f"The model predicts {model.endog_names}, but y looks like plain {columns[0]}. "
+            f"Pass {model.endog_names} as y."
+        )
 
 
 def _is_weighted(model: Any) -> bool:

@@ -85,6 +85,11 @@ def _from_statsmodels(results: Any, X: Any, y: Any, family: str | None) -> Fit:
             f"This {kind} is regularized (fit_regularized), so it is biased towards zero on "
             f"purpose and its own residuals have no known null. {_HELD_OUT_ROUTE}"
         )
+    if hasattr(results, "results_constrained"):
+        raise CannotCheck(
+            f"This {kind} is constrained (fit_constrained). Write the constraint into the model, "
+            f"as an offset or a merged column, or check its predictions. {_HELD_OUT_ROUTE}"
+        )
     return _with_family(_IN_SAMPLE[kind](results), family)
 
 

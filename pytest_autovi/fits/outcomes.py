@@ -60,6 +60,11 @@ def _tested(
     weights = np.ones(len(y)) if given is None else given
     shares = family.name == "binomial" if family else bool(mu.min() >= 0 and mu.max() <= 1)
     binary = shares and is_binary(y, given)
+    if binary and is_binary(mu, None) and mu.min() < mu.max():
+        raise CannotCheck(
+            "The predictions are class labels, 0 and 1, and labels have no residuals. Give each "
+            "row's probability, as predict_proba does."
+        )
     if binary or (family and family.name != "normal"):
         mu = mu.clip(_EDGE * max(mu.max(), _EDGE), 1 - _EDGE if shares else None)
     sd = np.sqrt((family.variance(mu) if family else 1) / weights)
@@ -68,7 +73,8 @@ def _tested(
 
     if binary:
         # The mean of a 0/1 outcome fixes its whole distribution, so there is nothing else to test.
-        return y - mu, replace(origin, binary=True, allowed=MEAN_ONLY)
+        scale = float(np.sqrt(np.mean(mu * (1 - mu))))
+        return y - mu, replace(origin, binary=True, scale=scale, allowed=MEAN_ONLY)
     pearson = (y - mu) / sd
     if family is None or family.name == "normal":
         return pearson, replace(origin, unit="residual" if given is None else "weighted residual")
@@ -100,6 +106,6 @@ def _tested(
         unit="normal score",
         pearson=pearson,
         coupling=float(np.clip(coupling, 0, 1)),
-        fixed_scale=not family.has_own_scale,
+        scale=None if family.has_own_scale else 1.0,
         symptoms=symptoms,
     )

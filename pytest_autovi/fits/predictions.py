@@ -45,14 +45,9 @@ def labelled(
     """The complete rows of a set of predictions."""
     columns, features, rows = paired(X, y_true=y_true, y_pred=y_pred, weights=weights)
     y = columns["y_true"]
-    if rows.dropped > len(y):
-        known = int((~np.isnan(vector(y_true, "y_true"))).sum())
-        if known > 2 * len(y):
-            raise CannotCheck(
-                f"Only {len(y):,} of the {known:,} labelled rows have a prediction"
-                f"{' and a weight' * (weights is not None)}. Mend what makes them missing, or "
-                "leave those rows out yourself."
-            )
+    if rows.dropped:
+        labels = int((~np.isnan(vector(y_true, "y_true"))).sum())
+        rows = replace(rows, unpredicted=labels - len(y))
     # A frame often still holds the outcome, and residuals always rise with that.
     varies = len(y) > 1 and y.min() < y.max()
     features = {

@@ -18,6 +18,7 @@ class Rows:
     kept: Ints | None = None  # the position of each of the fit's rows among them; None for all
     labels: Any = None  # the pandas index of the fit's rows, if they came with one
     dropped: int = 0  # how many were left out for missing values
+    unpredicted: int = 0  # how many of those had an outcome, but no prediction or no weight
 
     def take(self, rows: Ints) -> "Rows":
         labels = None if self.labels is None else self.labels[rows]

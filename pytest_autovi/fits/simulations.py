@@ -63,7 +63,7 @@ def from_simulations(y_true: Any, y_pred: Any, *, simulations: Any, X: Any = Non
             relaxed = replace(origin, unit="Pearson residual", allowed=allowed)
             return build((y - mu) / sd, (drawn - mu) / sd, relaxed)
         scores = _normal_scores(y, drawn, order)
-        return build(scores[0], scores[1:], replace(origin, unit="normal score", fixed_scale=True))
+        return build(scores[0], scores[1:], replace(origin, unit="normal score", scale=1.0))
 
     return build(y - mu, None, replace(origin, under=under))
 

@@ -54,8 +54,16 @@ def formula_columns(model: Any) -> list[str] | None:
     frame = getattr(model.data, "frame", None)
     if not isinstance(frame, pd.DataFrame | Mapping):
         return None
-    used = (name for term in model.exog_names for part in _parts(term) for name in _names(part))
+    used = (name for term in model.exog_names for part in _parts(term) for name in names_in(part))
     return [name for name in dict.fromkeys(used) if name in frame]
+
+
+def outcome_columns(model: Any) -> list[str]:
+    """The data columns that a formula's left side uses."""
+    frame = getattr(model.data, "frame", None)
+    if not isinstance(frame, pd.DataFrame | Mapping) or not isinstance(model.endog_names, str):
+        return []
+    return [name for name in dict.fromkeys(names_in(model.endog_names)) if name in frame]
 
 
 def predictors(model: Any, rows: Rows) -> dict[str, Variable]:
@@ -77,7 +85,7 @@ def predictors(model: Any, rows: Rows) -> dict[str, Variable]:
             unmatched = {
                 term: values
                 for term, values in design.items()
-                if not any(name in columns for part in _parts(term) for name in _names(part))
+                if not any(name in columns for part in _parts(term) for name in names_in(part))
             }
             known = direct | found
             return {name: known[name] for name in columns} | _from_design(unmatched)
@@ -85,7 +93,7 @@ def predictors(model: Any, rows: Rows) -> dict[str, Variable]:
 
 
 def _from_frame(model: Any, rows: Rows, names: list[str], factors: set[str]) -> dict[str, Variable]:
-    frame, target = model.data.frame, str(model.endog_names)
+    frame = model.data.frame
 
     def column(name: str) -> Variable:
         values = frame[name]
@@ -93,8 +101,11 @@ def _from_frame(model: Any, rows: Rows, names: list[str], factors: set[str]) -> 
         positions = rows.positions(values, name)
         return whole if positions is None else whole.take(positions)
 
-    if target in frame and not np.array_equal(column(target).values, model.endog):
-        raise CannotCheck("The frame no longer holds the fitted data.")
+    # Whatever a formula does to its outcome, it keeps or reverses the order.
+    if len(outcome := outcome_columns(model)) == 1:
+        steps = np.diff(model.endog[np.argsort(column(outcome[0]).values)], axis=0)
+        if steps.min(initial=0) < 0 < steps.max(initial=0):
+            raise CannotCheck("The frame no longer holds the fitted data.")
     return {name: column(name) for name in names}
 
 
@@ -136,7 +147,7 @@ def _parts(term: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _names(code: str) -> tuple[str, ...]:
+def names_in(code: str) -> tuple[str, ...]:
     """Every name in a factor's code that could be a column."""
     if code.isidentifier():
         return (code,)

@@ -10,13 +10,14 @@ from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.fit import MEAN_ONLY, Fit
 from pytest_autovi.fits.kinds import as_fit
 from pytest_autovi.fits.order import row_order
+from pytest_autovi.fits.stored import names_in
 from pytest_autovi.lineup.contest import Plots, score_of_surprise
 from pytest_autovi.lineup.nulls import Nulls, nulls_for, smooth_spread, standardised
 from pytest_autovi.lineup.streams import Noise
 from pytest_autovi.lineup.views import View, choose_views
 from pytest_autovi.options import HETEROSKEDASTICITY, NON_NORMALITY, Options
 from pytest_autovi.vision.outliers import outlier_divergence
-from pytest_autovi.vision.raster import Canvas
+from pytest_autovi.vision.raster import Canvas, Known
 from pytest_autovi.vision.reading import Reading, draw
 from pytest_autovi.wording import counted
 
@@ -38,8 +39,16 @@ class Case:
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, options: Options, *, every_row: bool = False) -> "Case":
         fit = as_fit(model, X, y, options.family)
+        require_predictions(fit.n, fit.rows.unpredicted)
         require_rows(fit.n, fit.rows.dropped)
         extra = fit.rows.aligned(options.extra)
+        # A whole frame often still holds the outcome, and residuals always rise with that.
+        outcome = names_in(fit.origin.target or "")
+        extra = {
+            k: v
+            for k, v in extra.items()
+            if k not in outcome and not np.array_equal(v.values, fit.y)
+        }
         order = row_order(fit, extra.values())
         require_residuals(fit.y, fit.fitted)
         fit = fit.under(options.allow, order)
@@ -67,7 +76,7 @@ class Case:
     def scale(self) -> float:
         """The size of one standardised residual, in the fit's own unit."""
         resid = self.fit.resid
-        return 1.0 if self.fit.origin.fixed_scale else float(np.sqrt(resid @ resid / len(resid)))
+        return self.fit.origin.scale or float(np.sqrt(resid @ resid / len(resid)))
 
     def canvases(self, rows: Ints | None = None) -> list[Canvas]:
         return [canvas_for(self.fit, view.canvas_of(rows), rows) for view in self.views]
@@ -80,12 +89,13 @@ class Case:
 
 def canvas_for(fit: Fit, canvas: Canvas, rows: Ints | None = None) -> Canvas:
     """A 0/1 outcome's variance follows from its mean, so needn't be guessed from a few events."""
-    if not fit.origin.binary:
+    if not (fit.origin.binary and fit.origin.scale):
         return canvas
     chance = fit.fitted if rows is None else fit.fitted[rows]
-    variance = (chance * (1 - chance)).clip(1e-12)
-    noise = np.bincount(canvas.columns, variance / variance.mean(), len(canvas.totals))
-    return Canvas(canvas.totals, canvas.columns, noise)
+    variance = (chance * (1 - chance)).clip(1e-24) / fit.origin.scale**2
+    noise = np.bincount(canvas.columns, variance, len(canvas.totals))
+    event = float(variance @ (1 - 3 * chance * (1 - chance)) / variance.sum()) / fit.origin.scale**2
+    return Canvas(canvas.totals, canvas.columns, Known(noise, event))
 
 
 def plots_of(z: Floats, canvases: list[Canvas], reading: Reading, thinning: float = 1.0) -> Plots:
@@ -99,6 +109,15 @@ def require_rows(n: int, dropped: int = 0, least: int = MIN_ROWS) -> None:
         raise CannotCheck(
             f"Too few rows: there {'is' if n == 1 else 'are'} {counted(n, 'row')}{missing}, and "
             f"this check needs at least {least}."
+        )
+
+
+def require_predictions(n: int, unpredicted: int, most: float = 0.5, usual: str = "") -> None:
+    """A model isn't excused the rows that it fails to predict."""
+    if unpredicted > most * (n + unpredicted):
+        raise CannotCheck(
+            f"Only {n:,} of the {n + unpredicted:,} labelled rows have a prediction{usual}. Mend "
+            "what makes the others missing, or leave those rows out yourself."
         )
 
 

@@ -12,7 +12,7 @@ from pytest_autovi.fits.fit import Symptom
 from pytest_autovi.fits.variables import FITTED
 from pytest_autovi.lineup import contest
 from pytest_autovi.lineup.bootstrap import with_bootstrap
-from pytest_autovi.lineup.case import Case
+from pytest_autovi.lineup.case import Case, canvas_for
 from pytest_autovi.lineup.contest import LINEUP, Contest, Plots
 from pytest_autovi.lineup.diagnosis import CLEAR, diagnose
 from pytest_autovi.lineup.notes import notes_on
@@ -181,7 +181,11 @@ def _sketch(
 ) -> Sketch:
     view, z = case.views[shown], case.z
     totals = view.canvas.totals
-    variance = totals if case.reading is not Reading.MEAN else borrowed(view.sums(z * z), totals)
+    variance = totals
+    if known := canvas_for(case.fit, view.canvas).known:
+        variance = known.variances
+    elif case.reading is Reading.MEAN:
+        variance = borrowed(view.sums(z * z), totals)
     far = np.argpartition(np.abs(z), -EXTREMES)[-EXTREMES:] if len(z) > len(rows) else rows[:0]
     return Sketch(
         axis=view.variable.take(rows[:0]),
@@ -189,7 +193,7 @@ def _sketch(
         scale=case.scale,
         x=view.x[rows],
         z=z[rows].astype(np.float32),
-        nulls=nulls.astype(np.float16),
+        nulls=nulls.clip(-6e4, 6e4).astype(np.float16),
         extremes=np.array([view.x[far], z[far]]),
         totals=totals,
         centres=view.centres,

@@ -40,7 +40,7 @@ def diagnose(
     clear = CLEAR + math.log(len(views))
     origin = fit.origin
     # Normal scores tame a long tail, but blur sparse counts, whose spread is fixed.
-    errors = origin.pearson if origin.pearson is not None and origin.fixed_scale else fit.resid
+    errors = origin.pearson if origin.pearson is not None and origin.scale else fit.resid
     found, rest = _mean_symptoms(fit, errors, views, favour, clear, HETEROSKEDASTICITY in allowed)
     curved = any(s.surprise > clear for s in found)
     favour = np.ones(len(views)) if curved else favour
@@ -82,7 +82,7 @@ def other_symptoms(
     """Symptoms of spread and shape, in errors whose mean is right."""
     found = []
     plain = errors if fit.origin.unit == "residual" else None
-    if fit.origin.fixed_scale and DISPERSION not in allowed:
+    if fit.origin.scale and not fit.origin.binary and DISPERSION not in allowed:
         found.append(_dispersion(errors))
     if HETEROSKEDASTICITY not in allowed:
         spreads, errors = _spread_symptoms(errors, views, favour, plain is not None)
@@ -98,11 +98,15 @@ def _mean_symptoms(
     """Also gives the errors with those patterns taken out."""
     level = errors if fit.origin.pearson is None else fit.origin.pearson
     n, offset, variance = fit.n, float(level.mean()), float(level.var()) + 1e-200
-    error = float(np.mean(fit.y - fit.fitted))
+    plain = fit.y - fit.fitted
+    error = float(plain.mean())
     advice = "an intercept" if fit.origin.in_sample else phrases.RECALIBRATE
     text = f"predictions are {phrases.off_by(error)} on average"
     ratio = min(offset**2 / variance, 1e12)
-    found = [Symptom(BIAS, surprise(n * ratio, 1), n * math.log1p(ratio) / 2, text, advice)]
+    # An intercept makes the plain errors average zero, whatever the weighted ones do.
+    fitted_away = fit.origin.in_sample and n * error**2 < 4 * plain.var()
+    evidence = -1 if fitted_away else surprise(n * ratio, 1)
+    found = [Symptom(BIAS, evidence, n * math.log1p(ratio) / 2, text, advice)]
     errors = errors - errors.mean()
     for turn in range(_ROUNDS):
         z = unit_scale(errors)

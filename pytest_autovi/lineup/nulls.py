@@ -39,7 +39,8 @@ class Nulls:
 
 
 def standardised(fit: Fit, resid: Floats) -> Floats:
-    return resid if fit.origin.fixed_scale else unit_scale(resid)
+    scale = fit.origin.scale
+    return unit_scale(resid) if scale is None else resid if scale == 1 else resid / scale
 
 
 def nulls_for(
@@ -80,12 +81,12 @@ def nulls_for(
         return Nulls(rows, normal)
 
     if origin.binary:
-        chance = fit.fitted[rows].clip(1e-9, 1 - 1e-9)
+        chance = fit.fitted[rows].clip(1e-24, 1 - 1e-12)
         sd = np.sqrt(chance * (1 - chance))
 
         def outcomes(count: int) -> Floats:
             errors = (noise.rng.random((count, size)) < chance) - chance
-            return unit_scale(errors - sd * fitted_part(errors / sd))
+            return standardised(fit, errors - sd * fitted_part(errors / sd))
 
         return Nulls(rows, outcomes)
 

@@ -33,7 +33,11 @@ def mean_trend(trend: Trend, fit: Fit) -> tuple[str, str, str]:
     swing, name = number(np.ptp(curve)), printable(view.name)
     in_model = view.name in fit.X and not (fit.origin.in_sample and has_slope(view, fit))
     if view.name == FITTED:
-        bend = "a transformed outcome such as its log, another link, or an interaction"
+        bend = "a transformed outcome such as its log, a squared term, or an interaction"
+        if not fit.origin.in_sample:
+            bend = "a more flexible model, or recalibrating this one"
+        elif fit.origin.family != "normal":
+            bend = "another link, a squared term, or an interaction"
         level = RECALIBRATE
     elif fit.origin.in_sample or not in_model:
         bend = f"a squared or spline term for {name}"

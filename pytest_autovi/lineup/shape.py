@@ -63,7 +63,9 @@ def shape_symptom(errors: Floats, plain: Floats | None, *, slack: bool = False) 
             f"residuals are skewed to the {'right' if lopsided > 0 else 'left'}: the outer 1% lie "
             f"{number(high - middle, 2)} above the median and {number(middle - low, 2)} below"
         )
-        advice = "a transformed outcome such as its log, or a GLM such as gamma"
+        advice = "a transformed outcome, or another family"
+        if plain is not None and lopsided > 0:
+            advice = "a transformed outcome such as its log, or a GLM such as gamma"
     elif tails < 0:
         text = f"heavy tails: {percent(float((size > 2.576).mean()))} of rows lie where 1% should"
         advice = "a look at the largest residuals, or a transformed outcome"

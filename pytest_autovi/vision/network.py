@@ -26,6 +26,8 @@ class Network:
     """One interpreter. It isn't safe to share between threads, so get it from `network`."""
 
     def __init__(self, content: bytes) -> None:
+        if content[4:8] != b"TFL3":
+            raise ValueError("it isn't a TFLite file")
         # One thread: batches are too small to gain from more, and a pool hangs after a fork.
         with _muted_stderr():
             self._interpreter = Interpreter(model_content=content, num_threads=1)

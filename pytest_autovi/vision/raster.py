@@ -7,6 +7,7 @@ channels are named below. The model card describes the same layout for users.
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -67,18 +68,23 @@ def places_of(z: Floats) -> Ints:
     return places
 
 
+class Known(NamedTuple):
+    variances: Floats  # of each column's sum
+    large: float  # the square of a typical large residual
+
+
 class Canvas:
     """One view's x axis, with all that is the same for every plot drawn on it.
 
     `totals` is the number of rows in each column. `columns` says where each row falls, and can be
-    left out by a caller that brings its own counts. `noise` is the variance of each column's sum,
-    for a model that knows its unequal spread.
+    left out by a caller that brings its own counts. `known` is for a model that states its own
+    unequal spread.
     """
 
     def __init__(
-        self, totals: Floats, columns: Ints | None = None, noise: Floats | None = None
+        self, totals: Floats, columns: Ints | None = None, known: Known | None = None
     ) -> None:
-        self.totals, self.noise = totals, noise
+        self.totals, self.known = totals, known
         self.columns = np.empty(0, np.uint8) if columns is None else columns
         self.n = float(totals.sum())
         self.floor = _FLOOR * max(1.0, self.n / REFERENCE_ROWS)

@@ -52,12 +52,12 @@ def draw(
         # happens to hold none would otherwise look far too sure of its mean.
         large = np.einsum("ij,ij->i", squares, squares) / (squares.sum(axis=1) + _TINY)
         for canvas in canvases:
-            if canvas.noise is None:
+            if canvas.known is None:
                 sums, own = column_sums(canvas.columns, resid, squares)
                 variance = (own + borrowed(own, canvas.totals)) / 2 + thinning * large[:, None]
             else:
                 [sums] = column_sums(canvas.columns, resid)
-                variance = canvas.noise + thinning * large[:, None] / 2
+                variance = canvas.known.variances + thinning * canvas.known.large / 2
             yield canvas.draw_moments(sums / np.sqrt(variance + _TINY))
 
 

@@ -138,3 +138,27 @@ def test_memory_does_not_grow_with_the_batches(rng, baseline):
         return most
 
     assert peak(30) < 1.5 * peak(3)
+
+
+def test_predictions_outside_the_range_fail_only_if_they_are_off(rng):
+    x, noise = rng.uniform(1, 5, 2000), rng.normal(size=2000)
+    baseline = Baseline.of(from_predictions(x + rng.normal(size=2000), x))
+    assert check_drift(from_predictions(x + 1.5 + noise, x + 1.5), baseline=baseline)
+    fallen_back = from_predictions(x + noise, x * (np.arange(2000) > 800))
+    assert (
+        "outside the baseline's range"
+        in check_drift(fallen_back, baseline=baseline).findings[0].description
+    )
+
+
+def test_a_level_is_known_whether_it_is_spelled_1_or_1_point_0(rng):
+    x, noise = rng.normal(size=(2, 500))
+    codes = rng.integers(0, 2, 500)
+    before, *others = (
+        from_predictions(x + noise, x, X={"k": pd.Categorical(codes.astype(kind))})
+        for kind in (int, float, bool)
+    )
+    assert [check_drift(fit, baseline=Baseline.of(before)).outside_share for fit in others] == [
+        0,
+        0,
+    ]

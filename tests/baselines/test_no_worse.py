@@ -60,3 +60,20 @@ def test_unlike_things_are_refused(rng, change, why):
 
     with pytest.raises(CannotCheck, match=why):
         check_no_worse(fit(**change), baseline=Baseline.of(fit()))
+
+
+def test_calibrated_but_blunter_probabilities_are_worse(rng):
+    chance = rng.beta(0.5, 0.5, 3000)
+    y = rng.random(3000) < chance
+    result = check_no_worse(
+        from_predictions(y, 0 * chance + 0.5), baseline=Baseline.of(from_predictions(y, chance))
+    )
+    assert "the RMSE grew" in result.findings[0].description
+
+
+def test_a_model_cannot_improve_by_skipping_its_hard_rows(rng):
+    x, noise = rng.normal(size=(2, 1000))
+    skipping = from_predictions(x + noise, pd.Series(x).where(abs(noise) < 1))
+    with pytest.raises(CannotCheck, match="have a prediction, against 100% in the baseline"):
+        check_no_worse(skipping, baseline=Baseline.of(from_predictions(x + noise, x)))
+    assert check_no_worse(skipping, baseline=Baseline.of(skipping))

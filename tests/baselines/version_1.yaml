@@ -2,6 +2,7 @@
 format_version: 1
 summary:
   rows: 3000
+  rows_without_prediction: 0
   rmse: 1.0088
   mean_error: -0.0076
   mean_outcome: 0.0027

@@ -144,3 +144,12 @@ def test_a_separated_or_unfinished_fit_is_refused(rng):
     unfinished = sm.Poisson(rng.poisson(np.exp(X @ [2, 1])), X).fit([0, 0], "nm", maxiter=2, disp=0)
     with pytest.raises(CannotCheck, match="did not converge"):
         check(unfinished)
+
+
+def test_a_fit_with_an_intercept_is_never_told_to_add_one(rng):
+    for _ in range(10):
+        X = design(rng, 200)
+        result = check(
+            sm.Logit(rng.binomial(1, expit(X[:, 1])), X).fit(disp=0), alpha=0.9, min_severity="weak"
+        )
+        assert "an intercept" not in [finding.advice for finding in result.findings]

@@ -86,9 +86,10 @@ def test_views_take_the_users_names_whatever_the_formula_does(rng):
     }
 
 
-def test_a_frame_changed_after_the_fit_is_not_trusted(rng):
+@pytest.mark.parametrize("outcome", ["price", "I(-price)"])
+def test_a_frame_changed_after_the_fit_is_not_trusted(rng, outcome):
     frame = homes(rng, bend=1)
-    model = smf.ols("price ~ I(area / 2) + rooms + city", frame).fit()
+    model = smf.ols(f"{outcome} ~ I(area / 2) + rooms + city", frame).fit()
     for name, column in frame.sort_values("rooms", ignore_index=True).items():
         frame[name] = column
     result = check(model)
@@ -133,3 +134,9 @@ def test_a_column_that_the_fit_left_out_shows_its_trend(rng):
         fitted=model.fittedvalues, resid=model.resid, X=pd.DataFrame({"x": x, "z": left_out})
     )
     assert first(check(fit)) == ("bias", "z")
+
+
+def test_the_outcome_is_never_an_extra_view(rng):
+    frame = homes(rng)
+    model = smf.ols("np.log(price) ~ area", frame).fit()
+    assert set(check(model, extra=frame).views) == {"fitted", "area", "rooms", "city"}

@@ -156,7 +156,7 @@ def test_the_outcome_among_the_features_is_not_a_view(rng):
 )
 def test_columns_that_do_not_belong_together_are_refused(arguments, why):
     with pytest.raises(CannotCheck, match=why):
-        from_predictions(pd.Series(range(20)), **arguments)
+        check(from_predictions(pd.Series(range(20)), **arguments))
 
 
 def test_simulations_refuse_an_alpha_that_they_cannot_reach(rng):
@@ -187,3 +187,23 @@ def test_a_users_fit_is_held_to_its_own_nulls(rng):
         check(Fit(fitted=fit.fitted, resid=fit.resid, nulls=lambda rng, count: np.zeros(200)))
     with pytest.raises(CannotCheck, match="refit"):
         check(fit, boot_draws=5)
+
+
+@pytest.mark.parametrize("predicted", [0, 1e-6, 0.001, 0.02, 1])
+def test_grossly_wrong_probabilities_fail(rng, predicted):
+    result = check(from_predictions(rng.random(300) < 0.2, np.full(300, predicted)))
+    assert result.findings[0].pattern == "bias"
+
+
+def test_class_labels_are_refused(rng):
+    with pytest.raises(CannotCheck, match="class labels"):
+        check(from_predictions(*rng.integers(0, 2, (2, 100))))
+
+
+def test_new_rows_of_a_transformed_outcome(rng):
+    model = smf.ols("np.log(price) ~ np.log(area) + rooms", homes(rng)).fit()
+    new = homes(rng).set_axis([0, 1] * 150)
+    new.iloc[:7, 0] = np.nan
+    assert check(model, new, np.log(new.price)).n_dropped == 7
+    with pytest.raises(CannotCheck, match=r"Pass np.log\(price\) as y"):
+        check(model, new, new.price)

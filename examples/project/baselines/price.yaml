@@ -2,6 +2,7 @@
 format_version: 1
 summary:
   rows: 2000
+  rows_without_prediction: 0
   rmse: 14.925
   mean_error: 0.604
   mean_outcome: 318.524

@@ -2,6 +2,7 @@
 format_version: 1
 summary:
   rows: 600
+  rows_without_prediction: 0
   rmse: 23.448
   mean_error: -0.989
   mean_outcome: 317.59
