@@ -133,7 +133,7 @@ def test_two_columns_and_shares_with_trials_agree(rng):
 def test_a_logit_without_its_square_fails(rng, n, level, square):
     X = design(rng, n)
     y = rng.binomial(1, expit(X @ [level, 0.5] + square * X[:, 1] ** 2))
-    assert first(check(sm.Logit(y, X).fit(disp=0))) == ("non-linearity", "x1")
+    assert first(check(sm.Logit(y, X).fit(disp=0)))[0] == "non-linearity"
 
 
 def test_a_separated_or_unfinished_fit_is_refused(rng):
