@@ -81,7 +81,15 @@ def why_left_out(name: str, variable: Variable) -> str | None:
     if variable.levels is not None:
         if all(_DATE.match(level) or level == MISSING_LEVEL for level in variable.levels):
             return "dates"
-        return None if np.bincount(values).max() >= MIN_LEVEL_ROWS else "identifiers"
+        named = _IDENTIFIER.search(name) and len(variable.levels) > MAX_LEVELS
+        rare = np.bincount(values).max() < MIN_LEVEL_ROWS
+        return (
+            "identifiers"
+            if named or variable.is_identifier
+            else "only rare levels"
+            if rare
+            else None
+        )
     if variable.is_date:
         return "dates"
     values = values[~np.isnan(values)]

@@ -29,9 +29,7 @@ class Network:
         if content[4:8] != b"TFL3":
             raise ValueError("it isn't a TFLite file")
         # One thread: batches are too small to gain from more, and a pool hangs after a fork.
-        with _muted_stderr():
-            self._interpreter = Interpreter(model_content=content, num_threads=1)
-            self._interpreter.allocate_tensors()
+        self._interpreter = Interpreter(model_content=content, num_threads=1)
         inputs = self._interpreter.get_input_details()
         outputs = sorted(self._interpreter.get_output_details(), key=lambda o: o["shape"].prod())
         shapes = [tuple(tensor["shape"].tolist()) for tensor in inputs + outputs]
@@ -45,6 +43,8 @@ class Network:
                 f"{t['dtype'].__name__}{t['shape'].tolist()}" for t in inputs + outputs
             )
             raise ValueError(f"its inputs and outputs are {found}")
+        with _muted_stderr():
+            self._interpreter.allocate_tensors()
         self._input = self._interpreter.tensor(inputs[0]["index"])
         self._score, self._features = outputs[0]["index"], outputs[-1]["index"]
 
