@@ -62,6 +62,10 @@ class Sketch:
             centre = (weight * gap).sum(axis=1, keepdims=True)
             variance = (weight * (gap - centre) ** 2).sum(axis=1, keepdims=True)
             smoother = weight * (1 - centre * (gap - centre) / (variance + 1e-9))
+            # A lone point at either end would only pull the line to itself.
+            inner = np.minimum(totals.cumsum(), totals[::-1].cumsum()[::-1]) >= 3
+            inner[0] |= self.missing
+            x, smoother = x[inner], smoother[inner]
         expected = np.zeros(COLUMNS) if self.expected is None else self.expected
         mean, middle = (self.scale * smoother @ v[filled] for v in (self.means, expected))
         return x, mean, middle, 1.96 * self.scale * np.sqrt(smoother**2 @ self.noise[filled])

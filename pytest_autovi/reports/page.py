@@ -18,7 +18,8 @@ table { border-collapse: collapse; overflow-wrap: normal; display: block; overfl
 th, td { text-align: left; vertical-align: top; padding: .35rem 1rem .35rem 0;
          border-bottom: 1px solid #ddd; }
 pre { background: #f6f6f6; padding: 1rem; overflow-x: auto; font-size: .85rem; }
-.side { display: flex; flex-wrap: wrap; } .side img { flex: 1 1 22rem; min-width: 0; }
+.side { display: flex; flex-wrap: wrap; align-items: start; }
+.side img { flex: 1 1 22rem; min-width: 0; }
 """
 
 

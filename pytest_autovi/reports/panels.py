@@ -15,6 +15,7 @@ from pytest_autovi.fits.variables import FITTED
 from pytest_autovi.lineup.bootstrap import log_density
 from pytest_autovi.lineup.result import Result
 from pytest_autovi.lineup.sketch import Sketch
+from pytest_autovi.vision.outliers import reach
 from pytest_autovi.wording import printable
 
 # From Okabe and Ito's colour-blind-safe palette. Nothing is told by colour alone.
@@ -144,7 +145,13 @@ def lineup_of(result: Result) -> tuple[list[tuple[Floats, Floats]], int]:
     place = zlib.crc32(np.round(sketch.z, 1).clip(-99, 99).astype(np.int8).tobytes()) % (
         len(plots) + 1
     )
-    plots.insert(place, (x, sketch.z))
+    # A sample would miss outliers, so those that no null of this size would have are put back.
+    far = sketch.extremes[
+        :,
+        np.abs(sketch.extremes[1])
+        > max(reach(result.n, 0.01), np.abs(sketch.nulls).max(initial=0)),
+    ]
+    plots.insert(place, (np.r_[x, far[0]], np.r_[sketch.z, far[1]]))
     return plots, place
 
 
@@ -165,7 +172,7 @@ def lineup(
     if not len(every_x):
         return
     low, span = every_x.min(), np.ptp(every_x) or 1
-    reach = float(np.abs(every_y).max()) or 1
+    height = float(np.abs(every_y).max()) or 1
     most = max(len(x) for x, _ in plots)
     dots: dict[str, Any] = {
         "ms": 3 if most < 120 else 2 if most < 500 else 1.5,
@@ -178,7 +185,7 @@ def lineup(
         right, bottom = left + 0.95, top - 0.95
         frames.append([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)])
         frames.append([(left, top - 0.475), (right, top - 0.475)])
-        placed = np.array([left + 0.05 + 0.85 * (x - low) / span, top - 0.475 + 0.43 * y / reach])
+        placed = np.array([left + 0.05 + 0.85 * (x - low) / span, top - 0.475 + 0.43 * y / height])
         name, colour = printable(labels[k], 14) if labels else str(k + 1), MUTED
         if k == real:
             ax.plot(*placed, "o", color=REAL, **dots)
