@@ -83,7 +83,8 @@ def run(
     drawn = 0
     for stage in stages(options.alpha, options.null_draws, available):
         while drawn < stage.draws:
-            count = min(at_once, stage.draws - drawn)
+            room = at_once if drawn else max(at_once - 1, 1)  # the real plot takes one place
+            count = min(room, stage.draws - drawn)
             vss, seen = draw(count).read(reader, None if drawn else real)
             scores.append(vss)
             if drawn < _NULL_FEATURES:

@@ -54,11 +54,17 @@ _EVERY_COLUMN = np.ones(COLUMNS, np.float32)
 
 def rows_of(z: Floats) -> Ints:
     """The raster row of each standardised residual."""
-    height = np.multiply(z, 1 / _KNEE, dtype=np.float32)
-    np.arcsinh(height, out=height)
+    inside = z.clip(ROW_CENTRES[0].item(), ROW_CENTRES[-1].item()).astype(np.float32, copy=False)
+    # asinh by its formula, since numpy's own is ten times slower without AVX-512.
+    height = inside * inside
+    height += _KNEE**2
+    np.sqrt(height, out=height)
+    height += inside
+    np.log(height, out=height)
     height *= _ROWS_PER_UNIT
-    height += ROWS / 2 + 1e-3  # a residual of zero stays in one row, whatever its rounding
-    return np.asarray(height.clip(0, ROWS - 1, out=height), np.intp)
+    # The last term keeps a residual of zero in one row, whatever its rounding.
+    height += ROWS / 2 - _ROWS_PER_UNIT * math.log(_KNEE) + 1e-3
+    return height.astype(np.intp)
 
 
 def places_of(z: Floats) -> Ints:

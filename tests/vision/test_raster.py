@@ -7,12 +7,23 @@ from pytest_autovi.vision.columns import COLUMNS, level_columns, numeric_columns
 from pytest_autovi.vision.raster import (
     MEAN,
     PEAK,
+    ROW_EDGES,
     ROWS,
     Canvas,
     counts_of,
     damped_signal,
     places_of,
+    rows_of,
 )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_residual_falls_in_the_row_that_its_edges_give(dtype):
+    above, below = (np.asarray(ROW_EDGES[1:-1] + step, dtype) for step in (0.002, -0.002))
+    assert rows_of(above).tolist() == [*range(1, ROWS)]
+    assert rows_of(below).tolist() == [*range(ROWS - 1)]
+    ends = np.array([-1e30, -1e-9, 0, 1e30], dtype)
+    assert rows_of(ends).tolist() == [0, ROWS // 2, ROWS // 2, ROWS - 1]
 
 
 @given(
