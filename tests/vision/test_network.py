@@ -24,11 +24,13 @@ def test_the_network_is_small_and_int8():
     assert max(tensors, key=lambda t: t["shape"].prod())["dtype"] == np.int8
 
 
-def test_scores_rise_with_the_fault_and_seldom_tie(rng):
+def test_scores_rise_with_the_fault_and_high_ones_seldom_tie(rng):
     x, noise = rng.uniform(-1, 1, 300), rng.normal(size=300)
     scores = [vss(x, noise - noise.mean() + bend * (x**2 - 1 / 3)) for bend in (0, 1.5, 4)]
     assert scores[0] + 1 < scores[1] < scores[2] - 1
-    assert len(set(check(price_model(rng), null_draws=199).null_vss)) > 100
+    # A tie counts against the real plot, so ties cost power where the threshold lies.
+    highest = sorted(check(price_model(rng), null_draws=199).null_vss)[-20:]
+    assert len(set(highest)) > 10
 
 
 def test_threads_agree_with_a_serial_run(rng):

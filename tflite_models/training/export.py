@@ -19,7 +19,7 @@ BATCH = 20
 def export(trained: Any, rasters: Floats) -> bytes:
     """int8 weights and activations, with ranges taken from `rasters`.
 
-    The last two layers, which give the outputs, stay in float so that scores don't tie.
+    The last two layers, which give the outputs, stay in float so that fewer scores tie.
     """
     model = build(BATCH)
     model.set_weights(trained.get_weights())
