@@ -69,7 +69,8 @@ class Case:
         if reading is Reading.MEAN and not fit.origin.binary:
             every_view = choose_views(fit, extra, None)[0] if options.against else views
             spread = smooth_spread(z, every_view)
-        nulls = nulls_for(fit, reading, order, spread, Noise(options.seed), every_row=every_row)
+        noise = Noise(options.seed, z, order)
+        nulls = nulls_for(fit, reading, order, spread, noise, every_row=every_row)
         return cls(fit, allowed, reading, order, views, z, spread, nulls, notes)
 
     @property

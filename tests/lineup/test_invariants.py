@@ -42,6 +42,13 @@ def test_only_the_seed_moves_the_nulls_and_global_state_is_untouched(rng):
     assert before == (random.getstate(), np.random.get_state()[1].tolist())  # noqa: NPY002
 
 
+def test_two_data_sets_of_one_design_meet_other_nulls(rng):
+    x = np.arange(200.0)
+    fits = (autovi.from_predictions(x + e, x, family="normal") for e in rng.normal(size=(2, 200)))
+    one, other = (autovi.null_residuals(fit, draws=1)[".resid"] for fit in fits)
+    assert abs(np.corrcoef(one, other)[0, 1]) < 0.3
+
+
 def test_nulls_do_not_repeat_the_stream_that_made_the_data():
     noise = np.random.default_rng(0).standard_normal(200, np.float32)
     fit = autovi.from_predictions(np.arange(200) + noise, np.arange(200), family="normal")
