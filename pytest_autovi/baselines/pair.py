@@ -42,7 +42,7 @@ class Pair:
     def columns(self) -> Ints:
         """Each bin's column in the raster."""
         bins = self.axis.size - (not self.rows[-1])
-        return np.append(spaced(bins), COLUMNS - 1)[: self.axis.size].astype(np.intp)
+        return np.array([*spaced(bins), COLUMNS - 1][: self.axis.size], np.intp)
 
     @cached_property
     def view(self) -> View:
