@@ -47,6 +47,13 @@ def _run(folder: Path, command: str, runs: int = 3) -> tuple[str, str]:
     return f"{np.median(seconds):.3f}", f"{kilobytes.max() / 1000:,.0f}"
 
 
+def _overhead(folder: Path, pairs: int = 41) -> float:
+    """Runs alternate, since the machine's speed wanders by more than the difference."""
+    commands = "pytest test_other.py -p no:autovi", "pytest test_other.py"
+    seconds = [[float(_run(folder, command, 1)[0]) for command in commands] for _ in range(pairs)]
+    return float(np.median(np.diff(seconds)))
+
+
 def _scored(rng: np.random.Generator, n: int) -> pd.DataFrame:
     age, region = rng.uniform(18, 80, n), rng.choice(["north", "south", "east", "west"], n)
     return pd.DataFrame(
@@ -65,11 +72,10 @@ def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
         for _ in range(50):
             writer.write_table(part)
 
+    yield "what the plugin adds to an unrelated pytest run", f"{_overhead(folder):.3f}", ""
     columns = "--y y --prediction p --features age,region"
     reports = "--junitxml j.xml --html r.html"
     for label, command, runs in [
-        ("an unrelated pytest run, without the plugin", "pytest test_other.py -p no:autovi", 21),
-        ("the same, with the plugin", "pytest test_other.py", 21),
         ("200 checks", "pytest test_suite.py", 3),
         ("200 checks, 2 xdist workers", "pytest test_suite.py -n 2", 3),
         ("200 checks with JUnit and HTML reports", f"pytest test_suite.py {reports}", 1),
