@@ -108,6 +108,19 @@ _WELCOME = ui.tags.section(
 )
 
 
+def _own_upload(value: Any, session: Any) -> tuple[Path, str] | None:
+    """The path and name of a file, if it was uploaded in this connection.
+
+    A client can set any input to any value, so the path that it names proves nothing.
+    """
+    try:
+        path, name = Path(value[0]["datapath"]).resolve(), printable(value[0]["name"])
+        folder = Path(session._file_upload_manager._basedir).resolve()
+        return (path, name) if path.is_relative_to(folder) and path.is_file() else None
+    except (LookupError, TypeError, ValueError, OSError):
+        return None
+
+
 def _server(input: Inputs, output: Outputs, session: Session) -> None:
     upload: reactive.Value[Upload | None] = reactive.Value(None)
     shown: reactive.Value[Assessment | str | None] = reactive.Value(None)  # a str is a problem
@@ -138,8 +151,8 @@ def _server(input: Inputs, output: Outputs, session: Session) -> None:
     @reactive.effect
     @reactive.event(input.file)
     def _uploaded() -> None:
-        file = input.file()[0]
-        load(lambda: Upload.read(Path(file["datapath"]), printable(file["name"])))
+        if file := _own_upload(input.file(), session):
+            load(lambda: Upload.read(*file))
 
     @reactive.effect
     @reactive.event(input.too_large)

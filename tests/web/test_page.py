@@ -1,25 +1,13 @@
 import http.client
-import os
 from pathlib import Path
 
 import pytest
 
 from pytest_autovi.web import examples
 from pytest_autovi.web.uploads import MAX_MEGABYTES
-from tests.browser import CHROMIUM, chromium, serving
+from tests.browser import CHROMIUM, chromium
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no Chromium on the PATH")
-
-
-@pytest.fixture(scope="module")
-def uploads(tmp_path_factory):
-    return tmp_path_factory.mktemp("uploads")
-
-
-@pytest.fixture(scope="module")
-def address(uploads):
-    with serving({**os.environ, "TMPDIR": str(uploads)}) as address:
-        yield address
 
 
 @pytest.fixture(scope="module")
@@ -104,3 +92,16 @@ def test_the_upload_limit_is_stated_and_kept(page, address, tmp_path):
     connection.request("POST", "/upload", headers={"Content-Length": str(size)})
     assert connection.getresponse().status == 413
     connection.close()
+
+
+def test_a_path_that_the_client_names_is_neither_read_nor_deleted(page, uploads, tmp_path):
+    elsewhere = uploads / "fileupload-other" / "0.csv"
+    elsewhere.parent.mkdir()
+    for path in (tmp_path / "private.csv", elsewhere):
+        path.write_text("secret,resid\n1,2\n")
+        value = [{"name": "a.csv", "size": 9, "type": "text/csv", "datapath": str(path)}]
+        page.evaluate("value => Shiny.setInputValue('file', value)", value)
+        page.click("#run")
+        assert "Upload a file" in page.inner_text(".problem")
+        assert "secret" not in page.content()
+        path.unlink()
