@@ -9,7 +9,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _outside_ci(monkeypatch):
     """Inner pytest runs must not write to the summary of the job that runs these tests."""
-    for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE", "CI"):
+    for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE", "WORKSPACE", "CI"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_autovi.plugin import settings
-from pytest_autovi.plugin.run import PENDING, Run, hand_over
+from pytest_autovi.plugin import results, settings
+from pytest_autovi.plugin.run import Run
+from pytest_autovi.plugin.selection import Selection
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -16,11 +17,23 @@ if TYPE_CHECKING:
     from pytest_autovi.lineup.result import Result
     from pytest_autovi.plugin.checker import Checker
 
-_GATE_FILE = re.compile(r"(.+\.)?autovi\.ya?ml")
+_GATE_FILE = re.compile(r"(.+\.)?autovi\.ya?ml", re.IGNORECASE)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     settings.declare(parser)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, args: list[str]
+) -> Generator[None, None, None]:
+    settings.spell_out_bare_flag(early_config, args)
+    try:
+        return (yield)
+    except Exception:
+        results.clear(settings.folder(early_config), early_config.rootpath)
+        raise
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -28,27 +41,17 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers", "autovi(**options): options for this test's residual checks, such as alpha=0.01"
     )
     config.stash[settings.KEY] = settings.Settings.of(config)
-    if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Run(config), "autovi-run")
+    selection = Selection()
+    config.pluginmanager.register(selection, "autovi-selection")
+    config.pluginmanager.register(Run(config, selection), "autovi-run")
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    # A workflow of this name is about the gate; it isn't one.
-    if not _GATE_FILE.fullmatch(file_path.name) or file_path.parent.name == "workflows":
+    if not _GATE_FILE.fullmatch(file_path.name):
         return None
-    from pytest_autovi.plugin.gate import GateFile
+    from pytest_autovi.plugin.gate import GateFile, is_workflow
 
-    return GateFile.from_parent(parent, path=file_path)
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(
-    item: pytest.Item, call: pytest.CallInfo[None]
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    if item.stash.get(PENDING, None):
-        hand_over(item, call, report)
-    return report
+    return None if is_workflow(file_path) else GateFile.from_parent(parent, path=file_path)
 
 
 def _checker(request: pytest.FixtureRequest) -> "Checker":

@@ -16,7 +16,7 @@ from pytest_autovi.lineup.check import check
 from pytest_autovi.lineup.result import Result
 from pytest_autovi.options import CHECK_OPTIONS, DRIFT_OPTIONS, NAMES, NO_WORSE_OPTIONS, Options
 from pytest_autovi.plugin import names, settings
-from pytest_autovi.plugin.run import PENDING
+from pytest_autovi.plugin.pending import Pending, Queue
 from pytest_autovi.reports.records import FAILED, PASSED, UNCHECKED, WARNED, Record
 from pytest_autovi.reports.text import message
 
@@ -30,6 +30,7 @@ class Checker:
     def __init__(self, item: pytest.Item) -> None:
         self.item = item
         self.settings = item.config.stash[settings.KEY]
+        self._queue = Queue.of(item.config)
         self._calls: Counter[tuple[str, str | None]] = Counter()
 
     @classmethod
@@ -62,7 +63,7 @@ class Checker:
         if baseline is None:
             label = None if name is None else str(name)
             count = self._count("baseline", label)
-            baseline = names.baseline_path(self.item.path, self.item.nodeid, label, count)
+            baseline = names.baseline_path(self.item, label, count)
         return self.run(self.no_worse_job(model, X, y, baseline), NO_WORSE_OPTIONS, name, options)
 
     def no_drift(
@@ -133,6 +134,7 @@ class Checker:
             name=None if name is None else f"{name}",
             verdict=UNCHECKED,
             broke_test=False,
+            outside_test=False,
             message="",
             file=str(self.item.path),
             line=line or self._calling_line(),
@@ -161,7 +163,7 @@ class Checker:
             )
             failure = ResidualsNotOk(record["message"], result)
         broke = record["verdict"] in (FAILED, UNCHECKED)
-        self.item.stash.setdefault(PENDING, []).append((record, id(failure) if broke else None))
+        self._queue.add(Pending(record, failure if broke else None))
         if broke:
             raise failure
         return result
@@ -181,7 +183,9 @@ class Checker:
             shared |= marker.kwargs
         # Shared settings may be meant for another kind of check; an argument can't be.
         options = {k: v for k, v in shared.items() if k in accepted or k not in NAMES} | given
-        warn_only = bool(options.pop("warn_only"))
+        warn_only = options.pop("warn_only")
+        if not isinstance(warn_only, bool):
+            raise CannotCheck(f"warn_only must be True or False, not {warn_only!r}.")
         options["alpha"] = Options.of(options, accepted).alpha / (self.settings.suite_size or 1)
         return options, warn_only
 

@@ -1,6 +1,5 @@
 """The end of a run that made checks: write its reports, and say what happened."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,23 +9,35 @@ from xml.etree.ElementTree import ParseError
 
 import pytest
 
-from pytest_autovi.plugin import names, settings, update
+from pytest_autovi.plugin import names, results, settings, update
+from pytest_autovi.plugin.selection import Collected
 from pytest_autovi.reports import github, junit, terminal
-from pytest_autovi.reports.records import Record, tally, worst_first
+from pytest_autovi.reports.records import Record, label, tally, worst_first
 from pytest_autovi.wording import printable
 
 
 class Closing:
     def __init__(
-        self, session: pytest.Session, records: list[Record], tests: dict[str, bool]
+        self,
+        config: pytest.Config,
+        records: list[Record],
+        passed: dict[str, bool],
+        collected: Collected | None,
     ) -> None:
-        self.config, self.records = session.config, records
-        chosen = self.config.stash[settings.KEY]
+        self.config, self.records = config, records
+        chosen, root = config.stash[settings.KEY], config.rootpath
         self.lines: list[str] = []
         self.errors: list[str] = []  # these fail the run
-        if chosen.update:
-            self.lines, self.errors = update.write_baselines(records, self.config.rootpath)
-            self.lines += update.unused_baselines(session, records, tests)
+        if chosen.update and collected:
+            evidence = update.Evidence(root, records, passed, collected)
+            self.lines, self.errors = update.write_baselines(evidence)
+            self.lines += update.unused_baselines(evidence)
+        self.errors += [
+            f"A check failed where {label(record)} couldn't see it, as in a thread that it didn't "
+            f"wait for.\n{record['message']}"
+            for record in records
+            if record["outside_test"]
+        ]
         if not records:
             return
         if chosen.suite_size and len(records) > chosen.suite_size:
@@ -41,13 +52,14 @@ class Closing:
             self.lines.append(f"Couldn't write a figure: {printable(problem, 300)}")
 
         with self._attempt("results.json"):
-            self._write_results(chosen.folder / "results.json")
+            results.write(chosen.folder, worst_first(records))
+            self.lines.append(f"Results: {names.shown(chosen.folder / results.NAME, root)}")
         if chosen.junit:
             by_marker = defaultdict(list)
             for record in records:
                 by_marker[names.digest(record["test"])].append(record)
             with self._attempt("the JUnit attachments"):
-                junit.attach(chosen.junit, by_marker)
+                junit.attach(chosen.junit, by_marker, root, _workspace(root))
         if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
             with self._attempt("the job summary"), Path(summary).open("ab") as file:
                 text = github.summary(records, github.SUMMARY_BYTES - file.tell())
@@ -64,18 +76,8 @@ class Closing:
         for error in self.errors:
             reporter.write_line(f"ERROR: {error}", red=True, bold=True)
         if os.environ.get("GITHUB_ACTIONS") == "true":
-            workspace = Path(os.environ.get("GITHUB_WORKSPACE") or self.config.rootpath)
-            for command in github.annotations(records, workspace):
+            for command in github.annotations(records, _workspace(self.config.rootpath)):
                 reporter.write_line(command)
-
-    def _write_results(self, path: Path) -> None:
-        checks = [
-            {key: record[key] for key in ("test", "name", "verdict", "message", "plot", "result")}
-            for record in worst_first(self.records)
-        ]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps({"checks": checks}, indent=1) + "\n", "utf-8")
-        self.lines.append(f"Results: {names.shown(path, self.config.rootpath)}")
 
     @contextmanager
     def _attempt(self, what: str) -> Iterator[None]:
@@ -84,3 +86,11 @@ class Closing:
             yield
         except (OSError, ParseError) as error:
             self.lines.append(f"Couldn't write {what}: {printable(error, 300)}")
+
+
+def _workspace(root: Path) -> Path:
+    """The folder that the CI service resolves paths against: its own, or else the repository."""
+    for name in ("GITHUB_WORKSPACE", "CI_PROJECT_DIR", "WORKSPACE", "BUILD_SOURCESDIRECTORY"):
+        if (given := os.environ.get(name)) and root.resolve().is_relative_to(Path(given).resolve()):
+            return Path(given).resolve()
+    return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)

@@ -1,6 +1,8 @@
 """Collect a gate file, one test for each of its entries."""
 
+import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -12,6 +14,15 @@ from pytest_autovi.plugin import names
 if TYPE_CHECKING:
     from pytest_autovi.lineup.result import Result
     from pytest_autovi.reports.records import Record
+
+
+def is_workflow(path: Path) -> bool:
+    """A CI workflow may have a gate file's name. It has jobs, where a gate has checks."""
+    try:
+        keys = re.findall(rb"^(jobs|checks):", path.read_bytes(), re.MULTILINE)
+    except OSError:
+        return False  # collection will say why it can't be read
+    return keys == [b"jobs"]
 
 
 class GateFile(pytest.File):
@@ -27,14 +38,14 @@ class GateFile(pytest.File):
 class GateCheck(pytest.Item):
     def __init__(self, *, entry: Entry, **node: Any) -> None:
         super().__init__(**node)
-        self.entry = entry
+        self.autovi_entry = entry
         self.add_marker("autovi")
 
     def runtest(self) -> None:
         from pytest_autovi.files.models import Batches, check_source, like_baseline
         from pytest_autovi.plugin.checker import Checker
 
-        entry, checker = self.entry, Checker.of(self)
+        entry, checker = self.autovi_entry, Checker.of(self)
 
         def job(options: "dict[str, Any]", record: "Record") -> "Result":
             source = entry.source.with_family(options.pop("family", None))
@@ -58,4 +69,4 @@ class GateCheck(pytest.Item):
         return super().repr_failure(excinfo, style)
 
     def reportinfo(self) -> tuple[Any, int, str]:
-        return self.path, self.entry.line - 1, self.name
+        return self.path, self.autovi_entry.line - 1, self.name

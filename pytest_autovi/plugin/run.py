@@ -1,83 +1,113 @@
 """Carry records from the tests to the controller, which alone writes the run's reports."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_autovi.plugin import settings
+from pytest_autovi.plugin import pending, results, settings
+from pytest_autovi.plugin.selection import Collected, Selection, makes_checks
 
 if TYPE_CHECKING:
     from pytest_autovi.plugin.closing import Closing
     from pytest_autovi.reports.records import Record
 
-# A test's records that no report carries yet, each with the id of the exception that it raised.
-PENDING = pytest.StashKey["list[tuple[Record, int | None]]"]()
-
-
-def hand_over(item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
-    """Put the pending records on the report, where xdist will carry them."""
-    from pytest_autovi.plugin.names import digest
-    from pytest_autovi.reports.junit import MARKER
-
-    raised = id(call.excinfo.value) if call.excinfo and report.failed else 0
-    records = []
-    for record, exception in item.stash[PENDING]:
-        record["broke_test"] = exception == raised
-        records.append(record)
-    item.stash[PENDING] = []
-    report.autovi = records  # type: ignore[attr-defined]
-
-    chosen = item.config.stash[settings.KEY]
-    marker = (MARKER, digest(item.nodeid))
-    if chosen.junit and marker not in item.user_properties:
-        item.user_properties.append(marker)
-        report.user_properties.append(marker)
-    if chosen.html:
-        _add_pictures(item, report, records)
-
-
-def _add_pictures(item: pytest.Item, report: pytest.TestReport, records: "list[Record]") -> None:
-    import base64
-
-    from pytest_html import extras
-
-    from pytest_autovi.reports.records import worst_first
-
-    for record in worst_first(records):
-        if record["plot"]:
-            try:
-                picture = (item.config.rootpath / record["plot"]).read_bytes()
-            except OSError as error:
-                record["plot_error"] = str(error)
-                continue
-            # pytest-html doesn't escape a name, so it holds none of the user's text.
-            extra = extras.png(base64.b64encode(picture).decode(), f"autovi: {record['verdict']}")
-            report.extras = [*getattr(report, "extras", []), extra]  # type: ignore[attr-defined]
-
 
 class Run:
-    """The controller's state. In a run with no checks it does nothing."""
+    """The hooks that follow a run. Where it makes no checks they do nothing."""
 
-    def __init__(self, config: pytest.Config) -> None:
-        self.config = config
+    def __init__(self, config: pytest.Config, selection: Selection) -> None:
+        self.config, self.selection = config, selection
+        self.settings = config.stash[settings.KEY]
         self.records: list[Record] = []
-        self.tests: dict[str, bool] = {}  # in an update: whether each test ran to its end
+        self.passed: dict[str, bool] = {}  # in an update: whether each test ran to its end
+        self.collected: Collected | None = None
         self.closing: Closing | None = None
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        if any(map(makes_checks, session.items)):
+            self._clear_results()
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._clear_results()
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        __tracebackhide__ = True
+        try:
+            yield
+        except pytest.skip.Exception:
+            self._raise_lost_failure(item)
+            raise
+        self._raise_lost_failure(item)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # after xfail has had its say
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if records := self._take(call.excinfo.value if call.excinfo else None, report):
+            from pytest_autovi.plugin.attachments import attach
+
+            attach(item, report, records)
+        return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.records += getattr(report, "autovi", ())
-        if self.config.stash[settings.KEY].update:
-            self.tests[report.nodeid] = self.tests.get(report.nodeid, True) and report.passed
+        if self.settings.update:
+            self.passed[report.nodeid] = self.passed.get(report.nodeid, True) and report.passed
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        late, collected = getattr(node, "workeroutput", {}).get("autovi", ([], None))
+        self.records += late
+        self.collected = self.collected or collected
 
     @pytest.hookimpl(trylast=True)  # after the JUnit file is written
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self.records or self.tests:
+        late = self._take(None, None)
+        if self.settings.update and self.collected is None:
+            self.collected = self.selection.collected(self.config)
+        if hasattr(self.config, "workeroutput"):
+            self.config.workeroutput["autovi"] = late, self.collected
+            return
+        self.records += late
+        if session.exitstatus not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+            self._clear_results()
+        if self.records or self.passed:
             from pytest_autovi.plugin.closing import Closing
 
-            self.closing = Closing(session, self.records, self.tests)
+            self.closing = Closing(self.config, self.records, self.passed, self.collected)
             if self.closing.errors and session.exitstatus == pytest.ExitCode.OK:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self.closing:
             self.closing.show(terminalreporter)
+
+    def _clear_results(self) -> None:
+        if not self.config.option.collectonly:
+            results.clear(self.settings.folder, self.config.rootpath)
+
+    def _raise_lost_failure(self, item: pytest.Item) -> None:
+        __tracebackhide__ = True
+        queue = self.config.stash.get(pending.KEY, None)
+        for check in queue.peek() if queue else ():
+            if check.failure and check.is_lost and check.record["test"] == item.nodeid:
+                raise check.failure.with_traceback(None)
+
+    def _take(
+        self, error: BaseException | None, report: pytest.TestReport | None
+    ) -> "list[Record]":
+        """The pending records, with what became of each failure."""
+        queue = self.config.stash.get(pending.KEY, None)
+        checks = queue.take() if queue else []
+        for check in checks:
+            own = report if report and report.nodeid == check.record["test"] else None
+            if own and check.is_behind(error):
+                check.record["broke_test"] = own.failed
+            elif check.is_lost and not hasattr(own, "wasxfail"):
+                check.record["broke_test"] = True
+                check.record["outside_test"] = not (own and own.failed)
+        return [check.record for check in checks]

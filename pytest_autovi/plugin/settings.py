@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def declare(parser: pytest.Parser) -> None:
     for name, text in _TEXTS.items():
         group.addoption(f"--autovi-{name.replace('_', '-')}", metavar=name.upper(), help=text)
         parser.addini(f"autovi_{name}", text, _ini_type(name), default=None)
-    group.addoption("--autovi-plots", nargs="?", const="all", choices=PLOTS, help=_PLOTS_HELP)
+    group.addoption("--autovi-plots", nargs="?", const="all", metavar="WHICH", help=_PLOTS_HELP)
     parser.addini("autovi_plots", _PLOTS_HELP, default=None)
     group.addoption("--autovi-warn-only", action="store_true", help=_WARN_ONLY_HELP)
     parser.addini("autovi_warn_only", _WARN_ONLY_HELP, type="bool", default=False)
@@ -36,6 +37,22 @@ def declare(parser: pytest.Parser) -> None:
     group.addoption(
         "--autovi-update", action="store_true", help="write the baselines of no-worse checks"
     )
+
+
+def spell_out_bare_flag(config: pytest.Config, args: list[str]) -> None:
+    """In `--autovi-plots tests`, the flag is bare and `tests` is a path."""
+    for k, (flag, following) in enumerate(pairwise(args)):
+        path = config.invocation_params.dir / following.partition("::")[0]
+        if flag == "--autovi-plots" and following not in PLOTS and path.exists():
+            args[k] = "--autovi-plots=all"
+            config.known_args_namespace.file_or_dir.append(following)
+
+
+def folder(config: pytest.Config) -> Path:
+    """Where results go. It is known even before conftest files are loaded."""
+    if flag := getattr(config.known_args_namespace, "autovi_dir", None):
+        return config.invocation_params.dir / Path(flag).expanduser()
+    return config.rootpath / Path(config.getini("autovi_dir") or "autovi-results").expanduser()
 
 
 @dataclass(frozen=True)
@@ -56,7 +73,7 @@ class Settings:
         def given(name: str) -> Any:
             flag = config.getoption(f"autovi_{name}")
             value = _ini(config, f"autovi_{name}") if flag is None else flag
-            if value is not None and name in ("dir", "vss_model"):
+            if value is not None and name == "vss_model":
                 return str((config.rootpath if flag is None else here) / Path(value).expanduser())
             return value
 
@@ -75,7 +92,7 @@ class Settings:
         return cls(
             options,
             size and int(size),
-            Path(given("dir") or config.rootpath / "autovi-results"),
+            folder(config),
             ("all" if junit or html else "failed") if plots == "auto" else plots,
             warn_only,
             config.getoption("autovi_update"),

@@ -10,7 +10,8 @@ from pytest_autovi.reports.records import Record, row, worst_first
 MARKER = "autovi-test"
 
 
-def attach(path: Path, by_marker: Mapping[str, list[Record]]) -> None:
+def attach(path: Path, by_marker: Mapping[str, list[Record]], root: Path, workspace: Path) -> None:
+    """Records' figures are relative to `root`, and CI services look for them in `workspace`."""
     tree = ElementTree.parse(path)
     for case in tree.iter("testcase"):
         properties = case.find("properties")
@@ -31,7 +32,10 @@ def attach(path: Path, by_marker: Mapping[str, list[Record]]) -> None:
                 )
             )
             if record["plot"]:
-                lines.append(f"[[ATTACHMENT|{record['plot']}]]")
+                figure = (root / record["plot"]).resolve()
+                if figure.is_relative_to(workspace):
+                    figure = figure.relative_to(workspace)
+                lines.append(f"[[ATTACHMENT|{figure.as_posix()}]]")
         output = case.find("system-out")
         if output is None:
             output = ElementTree.Element("system-out")

@@ -13,6 +13,7 @@ class Record(TypedDict):
     name: str | None
     verdict: str
     broke_test: bool  # False where a test expects the failure
+    outside_test: bool  # it failed where no test could be failed for it, as in a late thread
     message: str
     file: str
     line: int

@@ -107,3 +107,10 @@ def test_a_missing_data_file_fails_its_entry(project):
     run = project.runpytest()
     run.assert_outcomes(failed=1)
     run.stdout.fnmatch_lines(["Could not check: There is no file *gone.csv."])
+
+
+def test_a_gate_is_told_from_a_workflow_by_its_keys_not_its_folder(project):
+    folder = project.mkdir("workflows")
+    (folder / "Autovi.YAML").write_text("checks:\n  a: {data: gone.csv}")
+    (folder / "ci.autovi.yml").write_text("on: push\njobs:\n  a: {}")
+    project.runpytest().assert_outcomes(failed=1)

@@ -119,3 +119,19 @@ def test_file_names_are_safe_and_distinct(a, b):
     ]
     assert all(re.fullmatch(r"\w[\w.-]{0,130}\.png", name, re.ASCII) for name in names)
     assert (names[0].lower() == names[1].lower()) == (a == b)
+
+
+@pytest.mark.parametrize("variable", ["CI_PROJECT_DIR", "WORKSPACE", None])
+def test_attachments_resolve_from_the_workspace_when_the_root_lies_below_it(
+    project, monkeypatch, variable
+):
+    project.makepyfile(**{"ml/test_m": SUITE})
+    (project.path / "ml/pytest.ini").write_text("[pytest]")
+    if variable:
+        monkeypatch.setenv(variable, str(project.path))
+    else:
+        project.mkdir(".git")
+    project.runpytest("ml", "-k", "good", "--junitxml=j.xml")
+    [path] = re.findall(r"ATTACHMENT\|(.*)]]", (project.path / "j.xml").read_text())
+    assert path.startswith("ml/autovi-results/")
+    assert (project.path / path).is_file()

@@ -82,3 +82,80 @@ def test_an_update_leaves_a_newer_file_alone(project):
     path.write_text("format_version: 99\n")
     project.runpytest("--autovi-update").assert_outcomes(failed=1)
     assert path.read_text() == "format_version: 99\n"
+
+
+SHARED = """
+import pytest
+from models import scored
+
+def test_pr(assert_residuals_no_worse):
+    assert_residuals_no_worse(scored(1), baseline="b.yaml")
+"""
+NIGHT = """
+from models import scored
+
+def test_night(assert_no_drift):
+    assert_no_drift(scored(), baseline="b.yaml")
+"""
+
+
+@pytest.mark.parametrize(
+    "partial",
+    [["-k", "test_pr"], ["-k", "test_pr", "-n", "2"], ["test_pr.py"], ["--ignore=test_night.py"]],
+)
+def test_a_partial_run_keeps_a_file_that_a_drift_test_may_use(project, partial):
+    project.makepyfile(test_pr=SHARED, test_night=NIGHT)
+    Baseline.of(__import__("models").scored()).save(project.path / "b.yaml")
+    before = (project.path / "b.yaml").read_text()
+    run = project.runpytest("--autovi-update", *partial)
+    assert run.ret == pytest.ExitCode.TESTS_FAILED
+    run.stdout.fnmatch_lines(["ERROR: b.yaml was not updated: a test that didn't run*"])
+    assert (project.path / "b.yaml").read_text() == before
+
+
+def test_a_whole_run_replaces_a_named_file_and_then_a_partial_one_may(project):
+    project.makepyfile(test_pr=SHARED, test_other="def test_other(): pass")
+    Baseline.of(__import__("models").scored()).save(project.path / "b.yaml")
+    project.runpytest("--autovi-update").stdout.fnmatch_lines(["Updated b.yaml"])
+    project.makepyfile(test_pr=SHARED.replace("scored(1)", "scored(2)"))
+    project.runpytest("--autovi-update", "test_pr.py").stdout.fnmatch_lines(["Updated b.yaml"])
+
+
+def test_a_test_that_a_hook_left_out_keeps_its_baseline(project, workers):
+    project.makepyfile(
+        test_m="""
+        from models import scored
+
+        def test_a(assert_residuals_no_worse):
+            assert_residuals_no_worse(scored())
+
+        test_b = test_a
+        """
+    )
+    project.runpytest("--autovi-update")
+    project.makeconftest("def pytest_collection_modifyitems(items): del items[1]")
+    run = project.runpytest("--autovi-update", *workers)
+    run.assert_outcomes(passed=1)
+    run.stdout.no_fnmatch_line("Unused*")
+
+
+def test_baseline_names_are_distinct_without_case_and_free_of_xdist_groups(project):
+    project.makepyfile(
+        test_m="""
+        import pytest
+        from models import scored
+
+        class TestGLM:
+            @pytest.mark.xdist_group("slow")
+            def test_it(self, assert_residuals_no_worse):
+                assert_residuals_no_worse(scored())
+
+        class TestGlm(TestGLM):
+            pass
+        """
+    )
+    project.runpytest("--autovi-update", "-n", "1", "--dist", "loadgroup")
+    files = sorted(project.path.glob("__autovi__/test_m/*"))
+    assert len({file.name.lower() for file in files}) == 2
+    files[0].rename(files[0].with_name("TestGLM-test_it.yaml"))  # as release 0.1.0 named it
+    project.runpytest().assert_outcomes(passed=2)
