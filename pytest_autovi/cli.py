@@ -13,6 +13,7 @@ import click
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.files.source import Source
 from pytest_autovi.options import CHECK_OPTIONS, DRIFT_OPTIONS, FROM_TEXT, Options, from_text
+from pytest_autovi.wording import inert, printable
 
 if TYPE_CHECKING:
     from pytest_autovi.lineup.result import Result
@@ -62,7 +63,7 @@ class _Command(click.Command):
             click.echo("Interrupted.", err=True)
         except Exception as error:
             kind = "" if isinstance(error, CannotCheck) else f"{type(error).__name__}: "
-            click.echo(f"Could not check: {kind}{error}", err=True)
+            click.echo(f"Could not check: {kind}{inert(str(error))}", err=True)
         raise click.exceptions.Exit(_COULD_NOT_CHECK)
 
 
@@ -213,7 +214,6 @@ def lineup(file: Path, true: str | None, as_json: bool, **given: Any) -> None:
     from pytest_autovi.files.cells import CATEGORIES, NUMBERS
     from pytest_autovi.files.reader import DataFile
     from pytest_autovi.lineup.ready_made import COLUMNS, score_lineup
-    from pytest_autovi.wording import printable
 
     options = Options.of(_split(file, given)[1])
     frame = DataFile(file, COLUMNS).read(
@@ -226,7 +226,7 @@ def lineup(file: Path, true: str | None, as_json: bool, **given: Any) -> None:
         for p in scores.plots
     ]
     lines += [f"p = {scores.p_value:.3g}"] if scores.p_value else []
-    click.echo(json.dumps(scores.to_dict()) if as_json else "\n".join(lines))
+    click.echo(_as_json(scores.to_dict()) if as_json else "\n".join(lines))
     if scores.p_value and 1 / len(scores.plots) > options.alpha:
         raise CannotCheck(
             f"With {len(scores.plots)} plots, p can't reach alpha = {options.alpha:g}. Raise "
@@ -262,8 +262,8 @@ def _split(
     file: Path, given: dict[str, Any], report: Path | None = None
 ) -> tuple[Source, dict[str, Any]]:
     """The command's values, as a source and the options of a check."""
-    if report and report.resolve() == file.resolve():
-        raise CannotCheck(f"The report would overwrite the data, {file}. Give it another name.")
+    if report:
+        _clear_report(report)
     values: dict[str, Any] = {
         name: tuple(from_text("against", ",".join(value)))
         if name in _LISTS
@@ -277,6 +277,19 @@ def _split(
     Options.of(options)
     columns = {name: value for name, value in values.items() if name in _COLUMN_HELP}
     return Source(file, **columns, family=options.pop("family", None)), options
+
+
+def _clear_report(path: Path) -> None:
+    """Delete an earlier report now, so that it can't outlive a run that couldn't check."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        start = file.read(20).lstrip().lower()
+    if start and not start.startswith((b"<!doctype html", b"<html")):
+        raise CannotCheck(
+            f"The report would overwrite {path}, which isn't an HTML page. Give it another name."
+        )
+    path.unlink()
 
 
 @contextmanager
@@ -300,11 +313,16 @@ def _progress(doing: str) -> Iterator[Callable[[int], None]]:
         show("")
 
 
+def _as_json(data: dict[str, Any]) -> str:
+    """The same JSON, but with no `##`, which CI runners read as the start of a command."""
+    return json.dumps(data).replace("##", "#\\u0023")
+
+
 def _finish(result: "Result", file: Path, as_json: bool, report: Path | None) -> None:
     from pytest_autovi.reports.text import message, summary
 
     text = summary(result) if result.boot_vss else message(result)
-    click.echo(json.dumps(result.to_dict()) if as_json else text)
+    click.echo(_as_json(result.to_dict()) if as_json else text)
     if report:
         from pytest_autovi.reports.page import page
 

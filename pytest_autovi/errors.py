@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from pytest_autovi.wording import inert
+
 if TYPE_CHECKING:
     from pytest_autovi.lineup.result import Result
 
@@ -11,6 +13,9 @@ class CannotCheck(ValueError):
     """No verdict could be reached. The message names the cause and the way out."""
 
     __module__ = "pytest_autovi"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(inert(message))
 
 
 class ResidualsNotOk(AssertionError):

@@ -1,6 +1,7 @@
 """Numbers and users' names as they appear in messages."""
 
 import math
+import re
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -20,10 +21,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def inert(text: str) -> str:
+    """Text that no CI runner takes for a command: `::` starts one on a line, and `##[` anywhere."""
+    text = re.sub(r"##(?=(vso)?\[)", "## ", text, flags=re.IGNORECASE)
+    return re.sub(r"(^|\r)([^\S\r\n]*)::", r"\1\2: :", text, flags=re.MULTILINE)
+
+
 def printable(name: object, most: int = 60) -> str:
     """A user's name on one line, with control characters spelled out."""
     text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
-    text = text.replace("##[", "## [")  # CI runners take this for a command, anywhere in a line
+    text = inert(text)
     return text if len(text) <= most else text[: most - 3] + "..."
 
 

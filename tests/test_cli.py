@@ -94,7 +94,8 @@ def test_a_lineup_is_ranked(frame):
         ('check homes.csv --formula "city ~ area"', "isn't a number"),
         ("check homes.csv --y price", "both y and prediction"),
         ("check homes.csv --alpha five", "alpha must be a number"),
-        ("check homes.csv --report homes.csv", "overwrite the data"),
+        ("check homes.csv --report homes.csv", "would overwrite homes.csv"),
+        ('check homes.csv --formula "price ~ area + incomplete"', "no column 'incomplete'"),
         (
             "baseline homes.csv --y price --prediction right -o homes.csv --force",
             "isn't a baseline",
@@ -122,3 +123,25 @@ def test_help_has_examples_and_imports_nothing_heavy():
 def test_serve_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "shiny", None)
     assert "pytest-autovi[web]" in autovi("serve").stderr
+
+
+def test_a_report_replaces_no_input_and_does_not_outlive_a_failed_run(frame):
+    columns = "homes.csv --y price --prediction right"
+    autovi(f"baseline {columns} -o b.yaml")
+    before = Path("b.yaml").read_text()
+    assert autovi(f"drift {columns} --baseline b.yaml --report b.yaml").exit_code == 2
+    assert Path("b.yaml").read_text() == before
+    assert autovi(f"drift {columns} --baseline b.yaml --report r.html").exit_code == 0
+    assert autovi(f"drift {columns} --baseline gone.yaml --report r.html").exit_code == 2
+    assert not Path("r.html").exists()
+
+
+@pytest.mark.parametrize("more", [["--against", "other"], ["--json"], []])
+def test_a_columns_name_is_never_a_workflow_command(frame, more):
+    name = "##[error]x"
+    frame.rename(columns={"area": name}).to_csv("odd.csv", index=False)
+    run = autovi(
+        ["check", "odd.csv", "--y=price", "--prediction=straight", "--features", name, *more]
+    )
+    assert "[error]x" in run.output
+    assert "##[" not in run.output

@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy import exp, log, log1p, log2, log10, sqrt  # noqa: F401  (for formulas to call)
 
 from pytest_autovi.errors import CannotCheck, choices
 from pytest_autovi.files.cells import CATEGORIES, NUMBERS
 from pytest_autovi.files.source import Source
 from pytest_autovi.fits.stored import FACTOR
+
+# What a formula sees, beside the file's columns and the formula language's own C, I, Q and bs.
+_FUNCTIONS = ("exp", "log", "log1p", "log2", "log10", "sqrt")
+_SCOPE = {"np": np, "pd": pd, **{name: getattr(np, name) for name in _FUNCTIONS}}
 
 _NAME = re.compile(
     r"""Q\(\s*(?:'([^']*)'|"([^"]*)")"""  # a quoted name
@@ -32,6 +35,7 @@ def columns_in(formula: str) -> dict[str, str | None]:
 def fitted(source: Source, frame: pd.DataFrame, known: list[str]) -> Any:
     """`known` is all the file's columns, to suggest from."""
     import statsmodels.api as sm
+    from patsy import EvalEnvironment
 
     given = [name for name in (source.weights, source.offset) if name]
     formula = str(source.formula)
@@ -59,17 +63,20 @@ def fitted(source: Source, frame: pd.DataFrame, known: list[str]) -> Any:
         "gamma": sm.families.Gamma(sm.families.links.Log()),
     }
     family = source.family or "normal"
+    scope = {"eval_env": EvalEnvironment([_SCOPE])}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the check names what matters: separation, divergence
             if family != "normal" or offset is not None:
                 more = {"offset": offset, "var_weights": weights}
                 more = {key: value for key, value in more.items() if value is not None}
-                model = sm.GLM.from_formula(source.formula, frame, family=families[family], **more)
+                model = sm.GLM.from_formula(
+                    source.formula, frame, family=families[family], **more, **scope
+                )
             elif weights is not None:
-                model = sm.WLS.from_formula(source.formula, frame, weights=weights)
+                model = sm.WLS.from_formula(source.formula, frame, weights=weights, **scope)
             else:
-                model = sm.OLS.from_formula(source.formula, frame)
+                model = sm.OLS.from_formula(source.formula, frame, **scope)
             if not (np.isfinite(model.endog).all() and np.isfinite(model.exog).all()):
                 raise ValueError("it gives infinite values, as the log of 0 does")
             if lost := max(int((~incomplete).sum()) - len(model.endog), 0):
