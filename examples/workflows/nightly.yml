@@ -1,4 +1,5 @@
-# Copy to .github/workflows/, and replace the export step with your own.
+# Copy to .github/workflows/, and replace the export step with your own. In a public
+# repository, GitHub switches a schedule off after 60 days without activity.
 name: Nightly drift
 
 on:

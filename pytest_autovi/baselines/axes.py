@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_autovi.arrays import Floats, Ints, Mask
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.fits.variables import MISSING_LEVEL, Variable
+from pytest_autovi.fits.variables import MISSING_LEVEL, Variable, level_key
 from pytest_autovi.wording import number, printable
 
 # The file is committed, so no bin of it may single out a few rows.
@@ -44,9 +44,14 @@ class Axis:
         """Each row's bin, and whether it lies outside the range and was put in the nearest."""
         x = variable.values
         if self.bounds:
-            if variable.levels is not None and variable.levels != (MISSING_LEVEL,):
-                raise CannotCheck(f"{name!r} holds numbers in the baseline, but categories now.")
-            x = x if variable.levels is None else np.full(len(x), np.nan)
+            if variable.levels is not None:
+                keys = ["nan" if k == MISSING_LEVEL else level_key(k) for k in variable.levels]
+                try:
+                    x = np.array(keys, np.float64)[x]
+                except ValueError:
+                    raise CannotCheck(
+                        f"{name!r} holds numbers in the baseline, but categories now."
+                    ) from None
             bins = np.zeros(len(x), np.uint8)
             for edge in self.bounds[1:-1]:
                 bins += x > edge
@@ -57,9 +62,9 @@ class Axis:
             values, x = np.unique(x, return_inverse=True)
             levels = tuple(MISSING_LEVEL if np.isnan(v) else f"{v:.15g}" for v in values)
         exact = {level: i for i, level in enumerate(self.levels)}
-        loose = {_spelling_aside(level): i for level, i in exact.items()}
+        loose = {level_key(level): i for level, i in exact.items()}
         other = len(self.levels)
-        known = [exact[k] if k in exact else loose.get(_spelling_aside(k), other) for k in levels]
+        known = [exact[k] if k in exact else loose.get(level_key(k), other) for k in levels]
         return np.array(known, np.uint8)[x], np.zeros(len(x), bool)
 
     def where(self, name: str, first: int, last: int) -> str:
@@ -107,12 +112,6 @@ def rounded(value: float, step: float, steps_up: int = 0) -> float:
     """To a multiple of the power of ten at or below `step`, and then that many multiples up."""
     power = math.floor(math.log10(step))
     return round((round(value / 10.0**power) + steps_up) * 10.0**power, -power) + 0.0
-
-
-def _spelling_aside(level: str) -> str:
-    """One missing cell turns a column of 1 into 1.0, and an export turns True into 1."""
-    level = level.casefold()
-    return {"true": "1", "false": "0"}.get(level, re.sub(r"(?<=\d)\.0+$", "", level))
 
 
 def _bounds(x: Floats) -> tuple[float, ...]:

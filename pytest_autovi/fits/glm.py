@@ -78,9 +78,14 @@ def offset_of(model: Any) -> Floats | None:
 def claims(results: Any, family: Family) -> tuple[frozenset[str], tuple[str, ...]]:
     """What the fit makes no claim about, with notes that say so."""
     allowed, notes = stored.declared(results)
-    is_tweedie = type(getattr(results.model, "family", None)).__name__ == "Tweedie"
-    scaled = getattr(results.model, "scaletype", None) not in (None, 1.0) or is_tweedie
-    if family.name in COUNTS and scaled and results.scale != 1:
+    # The result's own scale: the model's `scaletype` is overwritten by each later fit.
+    theirs, probe = glm_family(results), np.array([0.2, 0.7])
+    if np.ndim(family.alpha) == 0 and not np.allclose(
+        theirs.variance(probe), family.variance(probe)
+    ):
+        note = "The family has a variance function of its own, so it is held to its mean only."
+        return MEAN_ONLY | {DISPERSION}, (*notes, note)
+    if family.name in COUNTS and results.scale != 1:
         note = "The fit is quasi-likelihood, so overdispersion is allowed."
         return allowed | {DISPERSION}, (*notes, note)
     if family.name == "tweedie" and not 1 < family.power < 2:
@@ -179,7 +184,9 @@ def _refuse_unfinished(results: Any, y: Floats, mu: Floats) -> None:
         )
     if not np.isfinite(mu).all():
         raise CannotCheck("The fit has predictions that aren't finite: it did not converge.")
-    if getattr(results, "converged", True):
+    # Only IRLS sets `converged`; the other solvers report in `mle_retvals`.
+    solver = getattr(results, "mle_retvals", None) or {}
+    if getattr(results, "converged", True) and solver.get("converged", True):
         return
     # A level with no events never converges, yet its fitted values are as good as final. So ask
     # how many standard errors the score is from zero.

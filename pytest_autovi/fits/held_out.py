@@ -1,43 +1,30 @@
 """Anything with `predict`, on rows that it was not trained on."""
 
-import copy
+import re
+import sys
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pytest_autovi.data.frames import columns_of, copy_of, frame_of, is_dmatrix
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits import glm, stored
 from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.fit import Fit
+from pytest_autovi.fits.objectives import objective_of
 from pytest_autovi.fits.predictions import predictions_fit
-from pytest_autovi.fits.variables import vector
+from pytest_autovi.fits.variables import level_key, vector
 
 BASELINE_ROUTE = (
     "Hold it to a baseline instead: assert_residuals_no_worse(from_predictions(y, predictions))."
 )
 
-# Estimators and losses whose predictions are a median or a quantile, not the mean.
-_NOT_THE_MEAN = {"QuantileRegressor", "HuberRegressor", "RANSACRegressor", "TheilSenRegressor"}
-_NOT_THE_MEAN_LOSSES = ("quantile", "absolute", "huber", "l1", "mae", "mape")
-
 
 def from_estimator(estimator: Any, X: Any, y: Any, family: str | None) -> Fit:
-    final = _final_step(estimator)
-    name = type(final).__name__
-    if hasattr(final, "predict_proba") or getattr(final, "classes_", None) is not None:
-        raise CannotCheck(
-            f"{name} is a classifier, and class labels have no residuals. Check its probabilities: "
-            "from_predictions(y, model.predict_proba(X)[:, 1], X=X, family='binomial')."
-        )
-    params = getattr(final, "params", None)
-    losses = [getattr(final, key, None) for key in ("loss", "objective", "criterion")]
-    losses.append(params.get("objective") if isinstance(params, dict) else None)
-    if name in _NOT_THE_MEAN or any(
-        isinstance(loss, str) and part in loss.lower()
-        for loss in losses
-        for part in _NOT_THE_MEAN_LOSSES
-    ):
+    objective = objective_of(estimator)
+    name = objective.name
+    if objective.quantile or objective.robust_loss:
         raise CannotCheck(
             f"{name} is a quantile or robust regression here, so it doesn't claim to predict the "
             f"mean. {BASELINE_ROUTE}"
@@ -65,6 +52,12 @@ def from_results_on_new_rows(results: Any, X: Any, y: Any, family: str | None, i
         if np.ndim(y) == 2 and np.shape(y)[1] == 2:
             weights = np.asarray(y, np.float64).sum(axis=1)
             y = np.asarray(y)[:, 0] / np.where(weights > 0, weights, np.nan)
+        y = _as_modelled(model, y)
+    elif name in ("WLS", "GLS") and family:
+        raise CannotCheck(
+            f"This {name} has weights, which X and y don't give for the new rows. Leave family "
+            "out, or use from_predictions(y, model.predict(X), weights=..., family=..., X=X)."
+        )
     elif name == "MixedLM":
         raise CannotCheck(
             "New rows of a MixedLM are dependent within groups, and its predictions leave the "
@@ -72,11 +65,11 @@ def from_results_on_new_rows(results: Any, X: Any, y: Any, family: str | None, i
         )
     _require_same_scale(model, y)
     # statsmodels puts rows with missing values back by label, which repeated labels don't allow.
-    numbered = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else X
-    predicted = np.asarray(_predict(results, numbered, name))
+    frame = frame_of(X)
+    predicted = np.asarray(_predict(results, X if frame is None else frame, name))
     used = stored.formula_columns(model)
-    if used is not None and isinstance(X, pd.DataFrame):
-        X = X[[column for column in used if column in X]]
+    if used is not None and (columns := dict(columns_of(X) or ())):
+        X = {name: columns[name] for name in used if name in columns}
     chosen = Family(family) if family else None
     if is_glm and not family:
         if weights is None and _is_weighted(model):
@@ -94,7 +87,7 @@ def _require_same_scale(model: Any, y: Any) -> None:
     columns = stored.outcome_columns(model)
     if len(columns) != 1 or columns[0] == model.endog_names or model.endog is None:
         return
-    raw = vector(model.data.frame[columns[0]], columns[0])
+    raw = vector(stored.stored_frame(model)[columns[0]], columns[0])
     given = vector(y, "y")
     if np.isnan(given).all():
         return
@@ -111,18 +104,29 @@ def _is_weighted(model: Any) -> bool:
     return any(values is not None and np.any(np.asarray(values) != 1) for values in given)
 
 
-def _final_step(estimator: Any) -> Any:
-    """The regressor inside pipelines and searches."""
-    if steps := getattr(estimator, "steps", None):
-        return _final_step(steps[-1][1])
-    inner = getattr(estimator, "best_estimator_", None)
-    return estimator if inner is None else _final_step(inner)
+def _as_modelled(model: Any, y: Any) -> Any:
+    """patsy makes two columns of a boolean or text outcome, and a GLM predicts the first."""
+    names = model.endog_names if stored.stored_frame(model) else []
+    levels = [found[1] for name in names if (found := re.search(r"\[(.*)]$", name))]
+    if len(levels) != 2 or np.ndim(y) != 1:
+        return y
+    given = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y))
+    known = {level_key(level): float(k == 0) for k, level in enumerate(levels)}
+    coded = given.astype(object).map(lambda v: known.get(level_key(str(v))), na_action="ignore")
+    if coded.count() < given.count():
+        raise CannotCheck(
+            f"The model's outcome is {' or '.join(levels)}, but y holds other values."
+        )
+    return coded.astype(float) if given is y else coded.to_numpy(float)
 
 
 def _predict(model: Any, X: Any, name: str) -> Any:
     try:
+        xgboost = sys.modules.get("xgboost")
+        if xgboost and isinstance(model, xgboost.Booster) and not is_dmatrix(X):
+            X = xgboost.DMatrix(X, enable_categorical=True)
         # On a copy: a step with copy=False would otherwise change the user's data.
-        return model.predict(X.copy() if hasattr(X, "copy") else copy.copy(X))
+        return model.predict(copy_of(X))
     except Exception as error:
         raise CannotCheck(
             f"{name}.predict(X) raised {type(error).__name__}: {error}\n"

@@ -95,6 +95,8 @@ def _from_statsmodels(results: Any, X: Any, y: Any, family: str | None) -> Fit:
 
 def _is_regularized(results: Any) -> bool:
     name = type(results).__name__
+    if name == "MixedLMResults":
+        return not hasattr(results, "reml")  # which only an unpenalised fit records
     return name.startswith(("Regularized", "L1")) or getattr(results, "regularized", False)
 
 

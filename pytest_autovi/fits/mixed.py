@@ -19,6 +19,11 @@ def from_mixed(results: Any) -> Fit:
     model = results.model
     if not (np.isfinite(results.params).all() and results.scale > 0):
         raise CannotCheck("The MixedLM fit is singular. Refit it with fewer random effects.")
+    if not results.converged:
+        raise CannotCheck(
+            "The MixedLM fit did not converge. Refit it with a larger maxiter, with "
+            "method='powell', or with fewer random effects."
+        )
     rows = stored.stored_rows(model)
     fitted = model.exog @ np.asarray(results.fe_params)
     whitened = _whitened(results, np.column_stack([model.endog - fitted, model.exog]))
@@ -28,7 +33,6 @@ def from_mixed(results: Any) -> Fit:
         target=stored.target_name(model),
         family="normal",
         unit="whitened residual",
-        notes=() if results.converged else ("The MixedLM fit did not converge.",),
         design=whitened[:, 1:],
     )
     X = stored.predictors(model, rows)

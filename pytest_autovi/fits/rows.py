@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.data.frames import columns_of
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.variables import Variable, named_columns, variable, variables, vector
 
@@ -48,7 +49,7 @@ class Rows:
 
     def aligned(self, table: Any) -> dict[str, Variable]:
         """The columns of `extra`, on the fit's rows."""
-        if not (table is None or isinstance(table, Mapping) or hasattr(table, "columns")):
+        if table is not None and columns_of(table) is None:
             table = {getattr(table, "name", None) or "extra": table}
         found = {}
         for name, column in named_columns(table, "extra"):

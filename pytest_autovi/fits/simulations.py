@@ -34,6 +34,8 @@ def from_simulations(y_true: Any, y_pred: Any, *, simulations: Any, X: Any = Non
         raise CannotCheck(
             f"simulations must have shape (draws, {rows.given}), but has {drawn.shape}.{hint}"
         )
+    if not len(drawn):
+        raise CannotCheck("simulations holds no draws. Give at least 19, and better a few hundred.")
     drawn = numbers(drawn if rows.kept is None else drawn[:, rows.kept], "simulations")
     if np.isnan(drawn.sum()):
         raise CannotCheck("Some simulations are missing values. Leave those draws out.")

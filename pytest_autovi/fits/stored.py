@@ -5,7 +5,6 @@ Formulas are never evaluated again, since they may call functions that are gone.
 
 import ast
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_autovi.arrays import Floats
+from pytest_autovi.data.frames import columns_of
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.rows import Rows
 from pytest_autovi.fits.variables import Variable, factor, variable
@@ -49,10 +49,14 @@ def declared(results: Any) -> tuple[frozenset[str], tuple[str, ...]]:
     )
 
 
+def stored_frame(model: Any) -> dict[str, Any]:
+    """The columns of the table that a formula was fitted on; none without a formula."""
+    return dict(columns_of(getattr(model.data, "frame", None)) or ())
+
+
 def formula_columns(model: Any) -> list[str] | None:
     """The data columns that a formula's right side uses; None without a formula."""
-    frame = getattr(model.data, "frame", None)
-    if not isinstance(frame, pd.DataFrame | Mapping):
+    if not (frame := stored_frame(model)):
         return None
     used = (name for term in model.exog_names for part in _parts(term) for name in names_in(part))
     return [name for name in dict.fromkeys(used) if name in frame]
@@ -60,8 +64,8 @@ def formula_columns(model: Any) -> list[str] | None:
 
 def outcome_columns(model: Any) -> list[str]:
     """The data columns that a formula's left side uses."""
-    frame = getattr(model.data, "frame", None)
-    if not isinstance(frame, pd.DataFrame | Mapping) or not isinstance(model.endog_names, str):
+    frame = stored_frame(model)
+    if not frame or not isinstance(model.endog_names, str):
         return []
     return [name for name in dict.fromkeys(names_in(model.endog_names)) if name in frame]
 
@@ -93,7 +97,7 @@ def predictors(model: Any, rows: Rows) -> dict[str, Variable]:
 
 
 def _from_frame(model: Any, rows: Rows, names: list[str], factors: set[str]) -> dict[str, Variable]:
-    frame = model.data.frame
+    frame = stored_frame(model)
 
     def column(name: str) -> Variable:
         values = frame[name]

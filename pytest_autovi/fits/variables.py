@@ -1,6 +1,7 @@
 """Users' lists, arrays and frames as plain vectors and named variables."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.data.frames import columns_of
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.wording import number, printable
 
@@ -89,7 +91,7 @@ def numbers(array: Floats, name: str) -> Floats:
 
 def variable(values: Any, name: str) -> Variable:
     """A column of numbers, dates, text or categories."""
-    if not isinstance(values, pd.Series | pd.Categorical | pd.Index):
+    if not isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         values = _array(values, name)
         if values.ndim == 2 and values.shape[1] == 1:
             values = values[:, 0]
@@ -120,17 +122,20 @@ def factor(column: Any) -> Variable:
     return Variable(codes, levels)
 
 
+def level_key(level: str) -> str:
+    """A level without its spelling: a missing cell turns 1 into 1.0, and an export True into 1."""
+    level = level.casefold()
+    return {"true": "1", "false": "0"}.get(level, re.sub(r"(?<=\d)\.0+$", "", level))
+
+
 def named_columns(table: Any, name: str) -> Iterator[tuple[str, Any]]:
     """The columns of a frame, mapping, matrix or single column, under distinct names."""
     if table is None:
         return
-    if isinstance(table, Mapping | pd.DataFrame):
-        columns = list(table.items())
-    elif hasattr(table, "get_columns"):  # a Polars frame
-        columns = [(column.name, column) for column in table.get_columns()]
-    elif getattr(table, "name", None):
+    columns = columns_of(table)
+    if columns is None and getattr(table, "name", None):
         columns = [(table.name, table)]
-    else:
+    elif columns is None:
         matrix = _array(table, name)
         if matrix.ndim not in (1, 2):
             raise CannotCheck(f"{name} must be a frame, a mapping or a matrix of rows by columns.")

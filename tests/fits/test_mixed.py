@@ -14,7 +14,7 @@ def grouped(rng, between, size=4, **model):
         {"g": group, "x": rng.normal(size=len(group)), "half": np.arange(len(group)) % 2}
     )
     frame["y"] = frame.x + between * rng.normal(size=30)[group] + rng.normal(size=len(group))
-    return smf.mixedlm("y ~ x", frame, groups="g", **model).fit()
+    return smf.mixedlm("y ~ x", frame, groups="g", **model).fit(method="powell")
 
 
 @pytest.mark.parametrize("between", [2, 0])

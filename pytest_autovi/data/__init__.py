@@ -1,0 +1,1 @@
+"""Frames, formulas and files -> aligned columns. Nothing here knows a model."""
