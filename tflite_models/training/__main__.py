@@ -10,8 +10,8 @@ _CALIBRATION_PLOTS = 2000
 
 
 @click.command()
-@click.option("--plots", default=5_000_000, show_default=True, help="Plots to simulate.")
-@click.option("--epochs", default=11, show_default=True)
+@click.option("--plots", default=10_000_000, show_default=True, help="Plots to simulate.")
+@click.option("--epochs", default=8, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 @click.option("--output", type=Path, default=Path(__file__).parents[1] / "vss.tflite")
 def main(plots: int, epochs: int, seed: int, output: Path) -> None:
@@ -21,10 +21,11 @@ def main(plots: int, epochs: int, seed: int, output: Path) -> None:
 
     # Only now: TensorFlow's threads don't survive the simulator's fork.
     from tflite_models.training.export import export
-    from tflite_models.training.train import train
+    from tflite_models.training.train import live_units, train
 
     model = train(simulated, epochs, seed)
     calibration = simulated.rasters[:: len(simulated.d) // _CALIBRATION_PLOTS] * STEP
+    click.echo(f"Live units: {', '.join(live_units(model, calibration))}")
     output.write_bytes(export(model, calibration))
     click.echo(f"Wrote {output} ({output.stat().st_size:,} bytes)")
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from pytest_autovi.arrays import Floats
-from pytest_autovi.vision.columns import COLUMNS
+from pytest_autovi.views.bins import BINS
 from pytest_autovi.vision.raster import CHANNELS
 from tflite_models.training.network import build
 
@@ -28,7 +28,7 @@ def export(trained: Any, rasters: Floats) -> bytes:
         for start in range(0, len(rasters) - BATCH + 1, BATCH):
             yield [rasters[start : start + BATCH].astype(np.float32)]
 
-    signature = tf.TensorSpec((BATCH, COLUMNS, CHANNELS), tf.float32, "rasters")
+    signature = tf.TensorSpec((BATCH, BINS, CHANNELS), tf.float32, "rasters")
     frozen = convert_variables_to_constants_v2(tf.function(model).get_concrete_function(signature))
 
     converter = tf.lite.TFLiteConverter.from_concrete_functions([frozen])

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_autovi.arrays import Floats
-from pytest_autovi.vision.reading import Reading, unit_scale
+from pytest_autovi.arrays import unit_scale
+from pytest_autovi.vision.plots import Shown
 from tflite_models.training.laws import Law
 
 # Fresh noise is cheaper than a fresh scenario, so each scenario gives this many plots.
@@ -19,7 +20,7 @@ class Scenario:
     x: Floats  # (n,) for all plots, or (plots, n)
     resid: Floats  # (plots, n), on a unit scale
     d: float
-    reading: Reading = Reading.ALL
+    shown: Shown = Shown.EVERYTHING
     fitting: int = 0  # index into wide.FITTINGS
 
 

@@ -43,19 +43,26 @@ def _level_effects(rng: np.random.Generator, t: Floats) -> Floats:
     return np.asarray(rng.standard_normal(count)[level])
 
 
+def _gaussian_process(rng: np.random.Generator, t: Floats, roughest: float) -> Floats:
+    """A random smooth curve, as a sum of waves whose frequencies are up to about `roughest`."""
+    frequencies = rng.standard_normal(6) * np.exp(rng.uniform(np.log(3), np.log(roughest)))
+    waves = np.sin(np.outer(t, frequencies) + rng.uniform(0, 2 * np.pi, 6))
+    return np.asarray(waves @ rng.standard_normal(6))
+
+
 def mean_shape(rng: np.random.Generator, t: Floats, *, unfitted: bool) -> Floats:
     """With `unfitted`, nothing has taken out an offset or a tilt, so these are common."""
     if unfitted and rng.random() < 0.55:
         offset, tilt = rng.standard_normal(2) * [(1, 0), (0, 1), (1, 1)][rng.integers(3)]
         return np.asarray(offset + tilt * (t - t.mean()) / (t.std() + 1e-9))
     at = t[0]
-    kind = rng.choice(10, p=[0.28, 0.19, 0.19, 0.09, 0.05, 0.04, 0.04, 0.04, 0.05, 0.03])
+    kind = rng.choice(11, p=[0.22, 0.17, 0.29, 0.10, 0.01, 0.01, 0.01, 0.01, 0.02, 0.15, 0.01])
     if kind < 2:
         return np.asarray(t ** (2 + kind))
     if kind == 2:
-        return paper.hermite(int(4 + 15 * rng.random() ** 1.5), t)
+        return paper.hermite(int(4 + 15 * rng.random()), t)
     if kind == 3:
-        return np.asarray(np.sin(np.exp(rng.uniform(0.7, 3.4)) * t + rng.uniform(0, 2 * np.pi)))
+        return np.asarray(np.sin(np.exp(rng.uniform(1.5, 3.2)) * t + rng.uniform(0, 2 * np.pi)))
     if kind == 4:
         return np.asarray(np.maximum(t - at, 0))
     if kind == 5:
@@ -66,16 +73,18 @@ def mean_shape(rng: np.random.Generator, t: Floats, *, unfitted: bool) -> Floats
         return np.asarray(np.exp(-(((t - at) / rng.uniform(0.04, 0.4)) ** 2)))
     if kind == 8:
         return _level_effects(rng, t)
+    if kind == 9:
+        return _gaussian_process(rng, t, 18)
     return np.asarray(np.log(t + 1 + 10 ** rng.uniform(-2, -0.3)))
 
 
 def spread_shape(rng: np.random.Generator, t: Floats) -> Floats:
     """The shape of the log SD."""
-    kind = rng.choice(6, p=[0.26, 0.52, 0.07, 0.07, 0.04, 0.04])
+    kind = rng.choice(7, p=[0.08, 0.79, 0.01, 0.01, 0.01, 0.09, 0.01])
     if kind == 0:
         return t
     if kind == 1:
-        centre = (rng.uniform(-1, 1), 0.0, 1.0, -1.0)[rng.choice(4, p=[0.5, 0.2, 0.15, 0.15])]
+        centre = (rng.uniform(-1, 1), 0.0, 1.0, -1.0)[rng.choice(4, p=[0.3, 0.3, 0.2, 0.2])]
         return np.asarray(np.log(paper.fan(t, centre, np.exp(rng.uniform(-1.5, 4)))))
     if kind == 2:
         return np.asarray(t > t[0], float)
@@ -83,4 +92,6 @@ def spread_shape(rng: np.random.Generator, t: Floats) -> Floats:
         return np.asarray(np.log(t + 1 + 10 ** rng.uniform(-1.5, 0)))
     if kind == 4:
         return np.asarray(-((t - rng.uniform(-0.3, 0.3)) ** 2))
+    if kind == 5:
+        return _gaussian_process(rng, t, 12)
     return _level_effects(rng, t)

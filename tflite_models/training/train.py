@@ -22,7 +22,8 @@ _WIDE_WEIGHT = 0.5
 
 # The test uses only the order of the scores, which a second, logistic loss sharpens. The false
 # alarm rate is 5% or less, so what counts is the nulls' upper tail: nulls weigh more than faults.
-_DETECTION_WEIGHT = 2.5
+_DETECTION_WEIGHT = 2.0
+_PAPER_DETECTION = 0.05  # its plots are mostly plain faults, and have little to add
 _NULL_WEIGHT = 4.0
 
 
@@ -33,7 +34,9 @@ def _loss_weights(plots: Plots) -> tuple[Floats, Floats]:
     flat = (sizes.mean() / np.maximum(sizes, 1))[buckets]
     null = plots.d < 1e-3
     squared = np.where(plots.from_paper, flat, np.where(null, _NULL_SHARE, 1) * _WIDE_WEIGHT)
-    logistic = np.where(null, _NULL_WEIGHT, plots.d > 1) * np.where(plots.from_paper, 0.3, 1)
+    logistic = np.where(null, _NULL_WEIGHT, plots.d > 1) * np.where(
+        plots.from_paper, _PAPER_DETECTION, 1
+    )
     return squared.astype(np.float32), (_DETECTION_WEIGHT * logistic).astype(np.float32)
 
 
@@ -61,11 +64,11 @@ def train(plots: Plots, epochs: int, seed: int) -> Any:
         0.0, steps * epochs - 300, warmup_target=_LEARNING_RATE, warmup_steps=300
     )
     optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.03, global_clipnorm=1.0)
-    optimizer.exclude_from_weight_decay([slope, offsets], ["bias"])
+    optimizer.exclude_from_weight_decay([slope, offsets], ["bias", "beta", "gamma"])
 
     def step(rasters: Any, damped: Any, d: Any, group: Any, squared: Any, logistic: Any) -> Any:
         with tf.GradientTape() as tape:
-            score = model(tf.cast(rasters, tf.float32) * STEP)[0][:, 0] + damped
+            score = model(tf.cast(rasters, tf.float32) * STEP, training=True)[0][:, 0] + damped
             odds = slope * (score - tf.reduce_sum(tf.one_hot(group, GROUPS) * offsets, axis=1))
             wrong = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(d > 1e-3, tf.float32), odds)
             losses = tf.reduce_mean(tf.stack([squared * (score - d) ** 2, logistic * wrong]), 1)
@@ -85,3 +88,10 @@ def train(plots: Plots, epochs: int, seed: int) -> Any:
             flush=True,
         )
     return model
+
+
+def live_units(model: Any, rasters: Floats) -> list[str]:
+    """For each layer, how many of its units fire on any of these plots."""
+    outputs = [layer.output for layer in model.layers if isinstance(layer, keras.layers.ReLU)]
+    fired = (np.asarray(values) > 0 for values in keras.Model(model.input, outputs)(rasters))
+    return [f"{f.reshape(-1, f.shape[-1]).any(axis=0).sum()} of {f.shape[-1]}" for f in fired]

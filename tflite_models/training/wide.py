@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, pdtr
 
 from pytest_autovi.arrays import Floats
-from pytest_autovi.vision.reading import Reading
+from pytest_autovi.vision.plots import Shown
 from tflite_models.training import shapes
 from tflite_models.training.divergence import divergence, target
 from tflite_models.training.laws import Law, everyday_laws
@@ -27,26 +27,26 @@ FITTINGS = {
     "scale": 0.10,  # held-out predictions with an estimated spread
     "nothing": 0.14,  # normal scores, where a wrong spread shows too
 }
-_READINGS = {Reading.ALL: 0.76, Reading.MEAN_AND_SPREAD: 0.1, Reading.MEAN: 0.14}
+_SHOWN = {Shown.EVERYTHING: 0.76, Shown.MEAN_AND_SPREAD: 0.1, Shown.MEAN: 0.14}
 
 # Ranges of rows and how often; log-uniform within each.
 _SIZES = {
     (8, 40): 0.08,
-    (40, 500): 0.67,
-    (500, 4096): 0.18,
-    (4096, 4097): 0.03,
-    (4097, 60_000): 0.04,
+    (40, 500): 0.73,
+    (500, 4096): 0.14,
+    (4096, 4097): 0.025,
+    (4097, 60_000): 0.025,
 }
 
 # Which of mean, spread and shape are faulty, and how often.
 _FAULTS = {
-    (1, 0, 0): 0.47,
-    (0, 1, 0): 0.35,
-    (0, 0, 1): 0.08,
-    (1, 1, 0): 0.04,
-    (1, 0, 1): 0.02,
-    (0, 1, 1): 0.02,
-    (1, 1, 1): 0.02,
+    (1, 0, 0): 0.52,
+    (0, 1, 0): 0.38,
+    (0, 0, 1): 0.06,
+    (1, 1, 0): 0.01,
+    (1, 0, 1): 0.01,
+    (0, 1, 1): 0.01,
+    (1, 1, 1): 0.01,
 }
 
 
@@ -118,23 +118,23 @@ def _scenario(rng: np.random.Generator) -> Scenario:
     n = int(np.exp(rng.uniform(np.log(low), np.log(high))))
     x, t = shapes.axis(rng, n)
     fitting = _pick(rng, dict(FITTINGS.items()))
-    reading = [*_READINGS][_pick(rng, dict(_READINGS.items()))]
+    shown = [*_SHOWN][_pick(rng, dict(_SHOWN.items()))]
     others = int(rng.integers(1, min(n // 3, 10))) if n < 500 and rng.random() < 0.15 else 0
     basis = (
         orthonormal(n, x, *rng.standard_normal((others, n))) if fitting == 0 else orthonormal(n)
     )[:, : None if fitting < 2 else 0]
-    fixed_scale = fitting == 3 and reading is Reading.ALL
+    fixed_scale = fitting == 3 and shown is Shown.EVERYTHING
 
     null = rng.random() < NULL_SHARE
     kl = 0.0 if null else _strength(rng, n)
-    if reading is Reading.ALL and not null and n < 20_000:
+    if shown is Shown.EVERYTHING and not null and n < 20_000:
         if fitting == 3 and n > 100 and rng.random() < 0.2:
             return _counts(rng, x, t, kl)
         if fitting == 0 and n < 4096 and rng.random() < 0.025:
             return _truncated(rng, x, t, basis)
     curved, unequal, odd = (0, 0, 0) if null else [*_FAULTS][_pick(rng, dict(_FAULTS.items()))]
-    if reading is not Reading.ALL and not null:
-        unequal = unequal and reading is Reading.MEAN_AND_SPREAD
+    if shown is not Shown.EVERYTHING and not null:
+        unequal = unequal and shown is Shown.MEAN_AND_SPREAD
         curved, odd = curved or not unequal, 0
     kl /= max(curved + unequal + odd, 1)
 
@@ -149,14 +149,14 @@ def _scenario(rng: np.random.Generator) -> Scenario:
         law = _law_near(rng, kl / n)
     d = target(divergence(basis, mean, sd, law, fixed_scale=fixed_scale))
 
-    # What a reading doesn't judge is there as a nuisance, and adds nothing to D.
-    if reading is not Reading.ALL and rng.random() < 0.6:
+    # What a plot does not show is there as a nuisance, and adds nothing to D.
+    if shown is not Shown.EVERYTHING and rng.random() < 0.6:
         law = _law_near(rng, 10 ** rng.uniform(-2, -0.3))
-    if reading is Reading.MEAN and rng.random() < 0.5:
+    if shown is Shown.MEAN and rng.random() < 0.5:
         sd = np.exp(_log_spread(rng, t, n * rng.uniform(0, 0.4), fixed_scale=False))
         sd /= np.sqrt(np.mean(sd**2))
     y = mean + sd * noise(rng, n, law)
-    return Scenario(x, y if fixed_scale else residuals(y, basis), d, reading, fitting)
+    return Scenario(x, y if fixed_scale else residuals(y, basis), d, shown, fitting)
 
 
 def scenarios(rng: np.random.Generator) -> Iterator[Scenario]:
