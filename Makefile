@@ -21,6 +21,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 train: $(VENV)/.train
 	$(BIN)/python -m tflite_models.training

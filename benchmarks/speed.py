@@ -16,7 +16,7 @@ import statsmodels.api as sm
 import pytest_autovi as autovi
 from benchmarks import doors
 from benchmarks.common import classical, table
-from pytest_autovi.reports.plots import png
+from pytest_autovi.reports.figures.style import png
 
 _RNG = np.random.default_rng(2027)
 

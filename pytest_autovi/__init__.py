@@ -7,87 +7,73 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pytest_autovi.baselines.baseline import Baseline
-    from pytest_autovi.baselines.drift import check_drift
-    from pytest_autovi.baselines.no_worse import check_no_worse
-    from pytest_autovi.errors import CannotCheck, ResidualsNotOk
-    from pytest_autovi.fits.fit import Fit
-    from pytest_autovi.fits.predictions import from_predictions
-    from pytest_autovi.fits.residuals import from_residuals
-    from pytest_autovi.fits.simulations import from_simulations
-    from pytest_autovi.lineup.check import check
-    from pytest_autovi.lineup.ready_made import LineupScores, score_lineup, visual_p_value
-    from pytest_autovi.lineup.result import Finding, Result
-    from pytest_autovi.lineup.single import null_residuals, vss, vss_of_image
-    from pytest_autovi.reports.plots import (
-        plot_attention,
-        plot_density,
-        plot_features,
-        plot_lineup,
-        plot_pair,
-        plot_rank,
-        plot_report,
-        plot_resid,
+    from pytest_autovi.baselines.baseline import Baseline as Baseline
+    from pytest_autovi.checks.drift import check_drift as check_drift
+    from pytest_autovi.checks.no_worse import check_no_worse as check_no_worse
+    from pytest_autovi.checks.ready_made import (
+        LineupScores as LineupScores,
+        score_lineup as score_lineup,
+        visual_p_value as visual_p_value,
     )
+    from pytest_autovi.checks.residuals import check as check
+    from pytest_autovi.checks.single import (
+        null_residuals as null_residuals,
+        vss as vss,
+        vss_of_image as vss_of_image,
+    )
+    from pytest_autovi.errors import CannotCheck as CannotCheck, ResidualsNotOk as ResidualsNotOk
+    from pytest_autovi.fits.families import Family as Family
+    from pytest_autovi.fits.fit import Fit as Fit, Residuals as Residuals
+    from pytest_autovi.fits.kinds.predictions import from_predictions as from_predictions
+    from pytest_autovi.fits.kinds.residuals import from_residuals as from_residuals
+    from pytest_autovi.fits.kinds.simulations import from_simulations as from_simulations
+    from pytest_autovi.fits.registry import register as register
+    from pytest_autovi.fixes.search import Fix as Fix, suggest_fix as suggest_fix
+    from pytest_autovi.nulls.design import Design as Design
+    from pytest_autovi.reports.figures.plots import (
+        plot_attention as plot_attention,
+        plot_density as plot_density,
+        plot_features as plot_features,
+        plot_history as plot_history,
+        plot_lineup as plot_lineup,
+        plot_pair as plot_pair,
+        plot_rank as plot_rank,
+        plot_report as plot_report,
+        plot_resid as plot_resid,
+    )
+    from pytest_autovi.result import Finding as Finding, Result as Result
 
 _HOMES = {
-    "Baseline": "baselines.baseline",
-    "check_drift": "baselines.drift",
-    "check_no_worse": "baselines.no_worse",
-    "CannotCheck": "errors",
-    "ResidualsNotOk": "errors",
-    "Fit": "fits.fit",
-    "from_predictions": "fits.predictions",
-    "from_residuals": "fits.residuals",
-    "from_simulations": "fits.simulations",
-    "check": "lineup.check",
-    "LineupScores": "lineup.ready_made",
-    "score_lineup": "lineup.ready_made",
-    "visual_p_value": "lineup.ready_made",
-    "Finding": "lineup.result",
-    "Result": "lineup.result",
-    "null_residuals": "lineup.single",
-    "vss": "lineup.single",
-    "vss_of_image": "lineup.single",
+    "baselines.baseline": "Baseline",
+    "checks.drift": "check_drift",
+    "checks.no_worse": "check_no_worse",
+    "checks.ready_made": "LineupScores score_lineup visual_p_value",
+    "checks.residuals": "check",
+    "checks.single": "null_residuals vss vss_of_image",
+    "errors": "CannotCheck ResidualsNotOk",
+    "fits.families": "Family",
+    "fits.fit": "Fit Residuals",
+    "fits.kinds.predictions": "from_predictions",
+    "fits.kinds.residuals": "from_residuals",
+    "fits.kinds.simulations": "from_simulations",
+    "fits.registry": "register",
+    "fixes.search": "Fix suggest_fix",
+    "nulls.design": "Design",
+    "reports.figures.plots": "plot_attention plot_density plot_features plot_history plot_lineup "
+    "plot_pair plot_rank plot_report plot_resid",
+    "result": "Finding Result",
 }
+_MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
 
-__all__ = [
-    "Baseline",
-    "CannotCheck",
-    "Finding",
-    "Fit",
-    "LineupScores",
-    "ResidualsNotOk",
-    "Result",
-    "check",
-    "check_drift",
-    "check_no_worse",
-    "from_predictions",
-    "from_residuals",
-    "from_simulations",
-    "null_residuals",
-    "plot_attention",
-    "plot_density",
-    "plot_features",
-    "plot_lineup",
-    "plot_pair",
-    "plot_rank",
-    "plot_report",
-    "plot_resid",
-    "score_lineup",
-    "visual_p_value",
-    "vss",
-    "vss_of_image",
-]
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        hint = f": it is a fixture, so take {name} as a test's argument" * name.startswith(
-            "assert_"
-        )
+    if name not in _MODULES:
+        hint = f": it is a fixture, so take {name} as a test's argument"
+        hint = hint if name.startswith("assert_") else ""
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}{hint}")
-    value = getattr(import_module(f"{__name__}.{_HOMES.get(name, 'reports.plots')}"), name)
+    value = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     globals()[name] = value
     return value
 

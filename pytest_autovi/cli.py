@@ -1,4 +1,4 @@
-"""The `autovi` command: a thin door to the same functions. Heavy imports wait until needed."""
+"""The `autovi` command, which calls the same functions as the rest. Heavy imports wait."""
 
 import io
 import json
@@ -11,28 +11,28 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.files.source import Source
-from pytest_autovi.options import CHECK_OPTIONS, DRIFT_OPTIONS, FROM_TEXT, Options, from_text
-from pytest_autovi.wording import inert, printable
+from pytest_autovi.files.source import ARRANGEMENT_KEYS, DIALECT_KEYS, KEYS, Source
+from pytest_autovi.options import (
+    CHECK_OPTIONS,
+    DRIFT_OPTIONS,
+    FROM_TEXT,
+    NO_WORSE_OPTIONS,
+    Options,
+    from_text,
+    names_in,
+    truth_of,
+)
+from pytest_autovi.wording import counted, inert, printable
 
 if TYPE_CHECKING:
-    from pytest_autovi.lineup.result import Result
+    from pytest_autovi.result import Result
 
 _FAILED, _COULD_NOT_CHECK = 1, 2
 _EXIT_CODES = "Exit code: 0 passed, 1 failed, 2 could not check."
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-_COLUMN_HELP = {
-    "formula": "Fit this model, such as 'price ~ area + rooms'. A formula is code.",
-    "y": "The outcome's column.",
-    "prediction": "The column of its predictions.",
-    "weights": "A column of inverse variances; trials, for a binomial share.",
-    "offset": "A column to add to a formula's linear predictor.",
-    "features": "Columns to plot against, comma-separated.",
-    "extra": "Further columns to plot against, such as a date.",
-    "categories": "Columns that hold categories, though they look like numbers.",
-}
-_LISTS = ("features", "extra", "categories", "allow", "against")
+_TEXTS = KEYS | FROM_TEXT
+_SCORED = ("y", "prediction", "quantile", "weights", "features", "categories")
 
 
 class _Command(click.Command):
@@ -43,12 +43,12 @@ class _Command(click.Command):
         takes_value = {
             name for p in self.params if not getattr(p, "is_flag", True) for name in p.opts
         }
+        lists = {name for p in self.params if p.multiple for name in p.opts}
         for arg in args:
-            if arg.startswith("-"):
+            if arg.startswith("--") or (arg.startswith("-") and spelled[-1:] != [option]):
                 option = arg
             elif not spelled or spelled[-1] not in takes_value:
-                if has_file and option and option[2:] in _LISTS:
-                    spelled.append(option)
+                spelled += [option] if has_file and option in lists and option else []
                 has_file = True
             spelled.append(arg)
         return super().parse_args(ctx, spelled)
@@ -56,6 +56,8 @@ class _Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         """Any error is "could not check": exit code 1 must only ever mean a failed check."""
         try:
+            if report := ctx.params.get("report"):
+                _clear_report(report)
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
@@ -68,35 +70,33 @@ class _Command(click.Command):
 
 
 def _options(*names: str) -> _Decorator:
+    """Those named, and then those of a text file."""
+
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        for name in reversed(
-            [k for k in dict.fromkeys(names) if k in _COLUMN_HELP or k in FROM_TEXT]
-        ):
-            text = (
-                _COLUMN_HELP.get(name)
-                or f"{FROM_TEXT[name][1][0].upper()}{FROM_TEXT[name][1][1:]}."
-            )
-            metavar = (
-                "NAMES"
-                if name in _LISTS
-                else "COLUMN"
-                if name in _COLUMN_HELP and name != "formula"
-                else "VALUE"
-            )
-            flag = f"--{name.replace('_', '-')}"
-            command = click.option(flag, multiple=name in _LISTS, metavar=metavar, help=text)(
-                command
-            )
+        for name in reversed([k for k in dict.fromkeys([*names, *DIALECT_KEYS]) if k in _TEXTS]):
+            (convert, text), flag = _TEXTS[name], name.replace("_", "-")
+            text = f"{text[0].upper()}{text[1:]}."
+            if convert is truth_of:
+                option = click.option(f"--{flag}/--no-{flag}", default=None, help=text)
+            else:
+                is_list = convert is names_in
+                option = click.option(
+                    f"--{flag}",
+                    multiple=is_list,
+                    metavar="NAMES" if is_list else "VALUE",
+                    help=text,
+                )
+            command = option(command)
         return command
 
     return decorate
 
 
-_file = click.argument("file", type=click.Path(path_type=Path))
+_PATH = click.Path(path_type=Path)
+_file = click.argument("file", type=_PATH)
 _json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-_report = click.option(
-    "--report", type=click.Path(path_type=Path), help="Write one self-contained HTML page here."
-)
+_report = click.option("--report", type=_PATH, help="Write one self-contained HTML page here.")
+_baseline = click.option("--baseline", required=True, type=_PATH, help="From `autovi baseline`.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]}, epilog=_EXIT_CODES)
@@ -117,7 +117,7 @@ def main() -> None:
 
 @main.command(cls=_Command, epilog=_EXIT_CODES)
 @_file
-@_options(*_COLUMN_HELP, *CHECK_OPTIONS)
+@_options("formula", *_SCORED, "offset", "extra", *ARRANGEMENT_KEYS, *CHECK_OPTIONS, "fix")
 @_json
 @_report
 def check(file: Path, as_json: bool, report: Path | None, **given: Any) -> None:
@@ -131,70 +131,113 @@ def check(file: Path, as_json: bool, report: Path | None, **given: Any) -> None:
       autovi check scored.parquet --y claims --prediction expected --family poisson
       autovi check augmented.csv --json
     """
-    source, options = _split(file, given, report)
+    source, options = _split(file, given)
     with _progress(f"Checking {file}"):
         from pytest_autovi.files.models import check_source
 
         result = check_source(source, options)
-    _finish(result, file, as_json, report)
+    _finish(result, source.described(options), as_json, report)
 
 
 @main.command(cls=_Command)
 @_file
-@_options(*(name for name in _COLUMN_HELP if name != "extra"), "family")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(path_type=Path), help="The file to write."
-)
+@_options("formula", *_SCORED, "offset", "period", "family", "scheduler")
+@click.option("-o", "--output", required=True, type=_PATH, help="The file to write.")
 @click.option("--force", is_flag=True, help="Replace the baseline that is there.")
 def baseline(file: Path, output: Path, force: bool, **given: Any) -> None:
-    """Record a model's errors, to compare later ones with.
+    """Record a model's errors and inputs, to compare later ones with.
+
+    FILE may also be a folder or a quoted glob of Parquet files.
 
     \b
     Example:
-      autovi baseline holdout.csv --y price --prediction predicted \\
-          --features area,region -o baselines/price.yaml
+      autovi baseline march.csv --y price --prediction predicted \\
+          --features area,region --period day -o baselines/price.yaml
     """
+    from pytest_autovi.baselines.baseline import Baseline
+    from pytest_autovi.files.models import batches
+
     source, _ = _split(file, given)
     if output.exists() and not force:
         raise CannotCheck(f"{output} exists already. Add --force to replace it.")
-    with _progress(f"Reading {file} twice") as advance:
-        from pytest_autovi.baselines.baseline import Baseline
-        from pytest_autovi.files.models import Batches
-
-        made = Baseline.of(Batches(source, advance))
+    with _progress(f"Reading {file} twice") as advance, batches(source, advance) as rows:
+        made = Baseline.of(rows, period=source.period)
     made.save(output)
     click.echo("\n".join([f"Wrote {output}: {made}", *(f"Note: {note}" for note in made.notes)]))
 
 
 @main.command(cls=_Command, epilog=_EXIT_CODES)
 @_file
-@click.option(
-    "--baseline", required=True, type=click.Path(path_type=Path), help="From `autovi baseline`."
-)
-@_options("y", "prediction", "weights", "features", "categories", *DRIFT_OPTIONS)
+@_baseline
+@_options(*_SCORED, *DRIFT_OPTIONS, "scheduler")
 @_json
 @_report
 def drift(file: Path, baseline: Path, as_json: bool, report: Path | None, **given: Any) -> None:
-    """Test whether a frozen model's errors have drifted.
+    """Test whether a frozen model's errors have drifted, or its inputs broken.
+
+    The features are the baseline's, unless you name them. Without --y, only inputs are judged.
+    FILE may also be a folder or a quoted glob of Parquet files.
+
+    \b
+    Example:
+      autovi drift tonight.parquet --y price --prediction predicted \\
+          --baseline baselines/price.yaml --history history.json --report drift.html
+    """
+    from pytest_autovi.checks.drift import check_drift
+    from pytest_autovi.files.models import batches, like_baseline
+
+    source, options = _split(file, given)
+    if not source.prediction:
+        raise CannotCheck("Drift is about a frozen model, so it needs --prediction.")
+    with (
+        _progress(f"Reading {file}") as advance,
+        batches(like_baseline(source, baseline, options), advance) as rows,
+    ):
+        result = check_drift(rows, baseline=baseline, **options)
+    _finish(result, source.described(options) | {"Baseline": str(baseline)}, as_json, report)
+
+
+@main.command("no-worse", cls=_Command, epilog=_EXIT_CODES)
+@_file
+@_baseline
+@_options("formula", *_SCORED, "offset", *NO_WORSE_OPTIONS, "scheduler")
+@_json
+@_report
+def no_worse(file: Path, baseline: Path, as_json: bool, report: Path | None, **given: Any) -> None:
+    """Test whether a changed model is worse than its baseline.
 
     The features are the baseline's, unless you name them.
 
     \b
     Example:
-      autovi drift tonight.parquet --y price --prediction predicted \\
-          --baseline baselines/price.yaml --report drift.html
+      autovi no-worse holdout.csv --y price --prediction new --baseline baselines/price.yaml
     """
-    source, options = _split(file, given, report)
-    if not source.prediction:
-        raise CannotCheck("Drift is about a frozen model, so it needs --y and --prediction.")
-    with _progress(f"Reading {file}") as advance:
-        from pytest_autovi.baselines.drift import check_drift
-        from pytest_autovi.files.models import Batches, like_baseline
+    from pytest_autovi.checks.no_worse import check_no_worse
+    from pytest_autovi.files.models import batches, like_baseline
 
-        result = check_drift(
-            Batches(like_baseline(source, baseline), advance), baseline=baseline, **options
-        )
-    _finish(result, file, as_json, report)
+    source, options = _split(file, given)
+    source.require_labels()
+    with (
+        _progress(f"Reading {file}") as advance,
+        batches(like_baseline(source, baseline, options), advance) as rows,
+    ):
+        result = check_no_worse(rows, baseline=baseline, **options)
+    _finish(result, source.described(options) | {"Baseline": str(baseline)}, as_json, report)
+
+
+@main.command(cls=_Command)
+@click.argument("old", type=_PATH)
+@click.argument("new", type=_PATH)
+def diff(old: Path, new: Path) -> None:
+    """Show how two baselines differ, or all those in two folders, as Markdown.
+
+    \b
+    Example:
+      autovi diff .base . >> "$GITHUB_STEP_SUMMARY"
+    """
+    from pytest_autovi.reports.diff import diff
+
+    click.echo(diff(old, new))
 
 
 @main.command(cls=_Command)
@@ -211,28 +254,24 @@ def lineup(file: Path, true: str | None, as_json: bool, **given: Any) -> None:
     Example:
       autovi lineup lineup.csv --true 7
     """
-    from pytest_autovi.files.cells import CATEGORIES, NUMBERS
-    from pytest_autovi.files.reader import DataFile
-    from pytest_autovi.lineup.ready_made import COLUMNS, score_lineup
+    from pytest_autovi.checks.ready_made import score_lineup
+    from pytest_autovi.files.models import read_lineup
 
-    options = Options.of(_split(file, given)[1])
-    frame = DataFile(file, COLUMNS).read(
-        dict(zip(COLUMNS, (NUMBERS, NUMBERS, CATEGORIES), strict=True))
-    )
-    scores = score_lineup(frame, true, vss_model=options.vss_model)
+    source, given = _split(file, given)
+    options = Options.of(given)
+    scores = score_lineup(read_lineup(source, ".sample"), true, vss_model=options.vss_model)
     lines = ["rank    VSS  plot"]
-    lines += [
-        f"{p.rank:>4}  {p.vss:5.2f}  {printable(p.label)}{'  (true)' * (p.label == scores.true)}"
-        for p in scores.plots
-    ]
+    for plot in scores.plots:
+        mark = "  (true)" if plot.label == scores.true else ""
+        lines.append(f"{plot.rank:>4}  {plot.vss:5.2f}  {printable(plot.label)}{mark}")
     lines += [f"p = {scores.p_value:.3g}"] if scores.p_value else []
+    lines += (
+        [f"Dropped {counted(scores.n_dropped, 'row')} with missing values."]
+        if scores.n_dropped
+        else []
+    )
     click.echo(_as_json(scores.to_dict()) if as_json else "\n".join(lines))
-    if scores.p_value and 1 / len(scores.plots) > options.alpha:
-        raise CannotCheck(
-            f"With {len(scores.plots)} plots, p can't reach alpha = {options.alpha:g}. Raise "
-            "--alpha."
-        )
-    sys.exit(_FAILED if scores.p_value and scores.p_value <= options.alpha else 0)
+    sys.exit(_FAILED if true and scores.stands_out(options.alpha) else 0)
 
 
 @main.command(cls=_Command)
@@ -258,25 +297,18 @@ def serve(host: str, port: int) -> None:
     serve(host, port)
 
 
-def _split(
-    file: Path, given: dict[str, Any], report: Path | None = None
-) -> tuple[Source, dict[str, Any]]:
+def _split(file: Path, given: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
     """The command's values, as a source and the options of a check."""
-    if report:
-        _clear_report(report)
-    values: dict[str, Any] = {
-        name: tuple(from_text("against", ",".join(value)))
-        if name in _LISTS
-        else from_text(name, value)
-        if name in FROM_TEXT
-        else value
-        for name, value in given.items()
-        if value not in (None, ())
-    }
+    values = {}
+    for name, value in given.items():
+        if value not in (None, ()):
+            text = ",".join(value) if isinstance(value, tuple) else str(value)
+            values[name] = from_text(name, text, _TEXTS[name][0])
     options = {name: value for name, value in values.items() if name in FROM_TEXT}
-    Options.of(options)
-    columns = {name: value for name, value in values.items() if name in _COLUMN_HELP}
-    return Source(file, **columns, family=options.pop("family", None)), options
+    family = Options.of(options).family
+    options.pop("family", None)
+    columns = {name: value for name, value in values.items() if name in KEYS}
+    return Source.of(file, columns | {"family": family}, "--{flag}"), options
 
 
 def _clear_report(path: Path) -> None:
@@ -318,17 +350,21 @@ def _as_json(data: dict[str, Any]) -> str:
     return json.dumps(data).replace("##", "#\\u0023")
 
 
-def _finish(result: "Result", file: Path, as_json: bool, report: Path | None) -> None:
+def _finish(result: "Result", checked: dict[str, str], as_json: bool, report: Path | None) -> None:
     from pytest_autovi.reports.text import message, summary
 
     text = summary(result) if result.boot_vss else message(result)
     click.echo(_as_json(result.to_dict()) if as_json else text)
     if report:
-        from pytest_autovi.reports.page import page
+        from pytest_autovi.reports.page import Page
 
+        page = Page.of(result).document(Path(checked["Data"]).name, checked)
         try:
             report.parent.mkdir(parents=True, exist_ok=True)
-            report.write_text(page(result, file.name), "utf-8", "replace")
+            with report.open(
+                "x", encoding="utf-8", errors="replace"
+            ) as file:  # never over the history
+                file.write(page)
             click.echo(f"Report: {report}", err=as_json)
         except OSError as error:  # a report never changes a verdict
             click.echo(f"Couldn't write the report {report}: {error.strerror}.", err=True)

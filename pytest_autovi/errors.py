@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from pytest_autovi.wording import inert
+from pytest_autovi.wording import counted, inert
 
 if TYPE_CHECKING:
-    from pytest_autovi.lineup.result import Result
+    from pytest_autovi.result import Result
 
 
 class CannotCheck(ValueError):
@@ -39,4 +39,20 @@ def choices(name: object, known: Iterable[object], most: int = 12) -> str:
     if nearest := get_close_matches(str(name).lower(), by_lower, n=1):
         return f"Did you mean {by_lower[nearest[0]]!r}?"
     listed = ", ".join(repr(k) for k in [*by_lower.values()][:most])
-    return f"Choose from {listed}{', ...' * (len(by_lower) > most)}."
+    return f"Choose from {listed}{', ...' if len(by_lower) > most else ''}."
+
+
+def too_few_rows(n: int, dropped: int, least: int) -> CannotCheck:
+    missing = f", after {dropped:,} with missing values were left out" if dropped else ""
+    return CannotCheck(
+        f"Too few rows: there {'is' if n == 1 else 'are'} {counted(n, 'row')}{missing}, and this "
+        f"needs at least {least}."
+    )
+
+
+def exact_fit() -> CannotCheck:
+    return CannotCheck(
+        "The fit is exact: its residuals are only rounding error, so there is nothing to judge. "
+        "Check that the outcome isn't constant or among the predictors, that there are more rows "
+        "than coefficients, and that predictions are for held-out rows."
+    )

@@ -1,22 +1,17 @@
 """The options of a check, validated in one place for every door. Imports nothing heavy."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
 from pytest_autovi.errors import CannotCheck, choices
+from pytest_autovi.patterns import ALLOWABLE, BIAS, NON_LINEARITY, SEVERITIES
 
-NON_LINEARITY = "non-linearity"
-HETEROSKEDASTICITY = "heteroskedasticity"
-NON_NORMALITY = "non-normality"
-BIAS = "bias"
-DISPERSION = "dispersion"
-
-ALLOWABLE = (NON_NORMALITY, HETEROSKEDASTICITY, DISPERSION)
-SEVERITIES = ("weak", "moderate", "strong")
-FAMILIES = ("normal", "poisson", "binomial", "gamma")
+FAMILIES = ("normal", "poisson", "binomial", "gamma", "negative binomial", "tweedie")
+METRICS = ("rmse", "mae", "wape", "deviance", "log_loss", "pinball")
 
 # A verdict at level alpha takes at least 1 / alpha null plots; these keep that to minutes.
 MIN_ALPHA = 1e-6
@@ -32,13 +27,23 @@ class Options:
     allow: frozenset[str] = frozenset()
     against: tuple[str, ...] | None = None  # None is "auto"
     extra: Any = None
+    time: Any = None
+    groups: Any = None
+    coords: Any = None
     family: str | None = None
     min_severity: str = "moderate"
     null_draws: int | None = None
     boot_draws: int = 0
     seed: int = 0
     vss_model: str | None = None
+    fix: bool = True
+    metric: str | None = None
+    margin: float | None = None
     max_input_shift: float | None = None
+    exempt: tuple[str, ...] = ()
+    late_labels: bool = False
+    history: str | None = None
+    label: str | None = None
 
     @classmethod
     def of(cls, given: Mapping[str, Any], accepted: Iterable[str] | None = None) -> "Options":
@@ -52,35 +57,66 @@ class Options:
 
 
 NAMES = tuple(field.name for field in fields(Options))
-CHECK_OPTIONS = tuple(name for name in NAMES if name != "max_input_shift")
-NO_WORSE_OPTIONS = tuple(name for name in CHECK_OPTIONS if name not in ("boot_draws", "extra"))
-DRIFT_OPTIONS = (*NO_WORSE_OPTIONS, "max_input_shift")
+_SHARED = ("alpha", "allow", "against", "family", "min_severity", "null_draws", "seed", "vss_model")
+CHECK_OPTIONS = (*_SHARED, "extra", "time", "groups", "coords", "boot_draws")
+NO_WORSE_OPTIONS = (*_SHARED, "metric", "margin")
+DRIFT_OPTIONS = (*_SHARED, "max_input_shift", "exempt", "late_labels", "history", "label")
 
-# For flags, ini keys and the command: how text becomes a value, and the help line.
+
+def names_in(text: str) -> list[str]:
+    return [part.strip() for part in text.replace("\n", ",").split(",") if part.strip()]
+
+
+def truth_of(text: str) -> bool:
+    if text.lower() not in ("true", "false", "yes", "no"):
+        raise ValueError(text)
+    return text.lower() in ("true", "yes")
+
+
+# For flags, ini keys, gate files and the command: how text becomes a value, and the help line.
 FROM_TEXT: dict[str, tuple[Callable[[str], Any], str]] = {
     "alpha": (float, "false-alarm rate of a check (default 0.05)"),
-    "allow": (str, f"patterns to accept, comma-separated: {', '.join(ALLOWABLE)}"),
-    "against": (str, "views, comma-separated: auto (default), fitted, or column names"),
+    "allow": (names_in, f"patterns to accept, comma-separated: {', '.join(ALLOWABLE)}"),
+    "against": (names_in, "views, comma-separated: auto (default), fitted, or column names"),
     "family": (str, f"distribution to hold predictions to: {', '.join(FAMILIES)}"),
     "min_severity": (str, "least severity that fails: weak, moderate (default) or strong"),
     "null_draws": (int, "number of null plots (default: as many as the verdict needs)"),
     "boot_draws": (int, "number of bootstrap refits (default 0)"),
     "seed": (int, "seed of the null plots (default 0)"),
     "vss_model": (str, "path to your own .tflite network"),
+    "fix": (truth_of, "whether a failure comes with a tested fix, if one is found (default true)"),
+    "metric": (str, f"what no-worse checks compare: {', '.join(METRICS)} (default: by the model)"),
+    "margin": (float, "share by which that metric may grow (default 0.02)"),
     "max_input_shift": (float, "drift checks fail when an input's stability index exceeds this"),
+    "exempt": (names_in, "columns whose inputs a drift check doesn't judge, comma-separated"),
+    "late_labels": (truth_of, "labels come late, so a drift check without them judges its inputs"),
+    "history": (str, "file that keeps each drift check's metrics and verdict"),
+    "label": (str, "name of tonight's entry in that file (default: its date)"),
 }
+_EXPECTED = {int: "a whole number", float: "a number", truth_of: "true or false"}
 
 
-def from_text(name: str, text: str) -> Any:
+def from_text(name: str, text: str, convert: Callable[[str], Any] | None = None) -> Any:
     """An option's value as it is written in a flag, an ini key or a gate file."""
-    if name in ("allow", "against"):
-        return [part.strip() for part in text.replace("\n", ",").split(",") if part.strip()]
-    convert = FROM_TEXT[name][0]
+    convert = convert or FROM_TEXT[name][0]
     try:
         return convert(text)
     except ValueError:
-        kind = "a whole number" if convert is int else "a number"
-        raise CannotCheck(f"{name} must be {kind}, not {text!r}.") from None
+        raise CannotCheck(f"{name} must be {_EXPECTED[convert]}, not {text!r}.") from None
+
+
+def allowed_patterns(value: Any) -> frozenset[str]:
+    patterns = _names(value)
+    if {NON_LINEARITY, BIAS} & set(patterns):
+        raise CannotCheck(
+            "Non-linearity and bias can't be allowed, as nothing would be left to check. To live "
+            "with a known flaw, hold the model to a baseline with assert_residuals_no_worse."
+        )
+    return frozenset(_one_of("allow", pattern, ALLOWABLE) for pattern in patterns)
+
+
+def quantile_level(value: Any) -> float | None:
+    return None if value is None else _number("quantile", value, 1e-6, 1)
 
 
 def _number(name: str, value: Any, low: float, high: float) -> float:
@@ -110,18 +146,36 @@ def _one_of(name: str, value: Any, known: tuple[str, ...]) -> str:
 
 
 def _names(value: Any) -> list[str]:
+    if value is None:
+        return []
     several = not isinstance(value, str) and isinstance(value, tuple | Iterable)
     return [str(item) for item in value] if several else [str(value)]
 
 
-def _allow(name: str, value: Any) -> frozenset[str]:
-    patterns = [] if value is None else _names(value)
-    if {NON_LINEARITY, BIAS} & set(patterns):
-        raise CannotCheck(
-            "Non-linearity and bias can't be allowed, as nothing would be left to check. To live "
-            "with a known flaw, hold the model to a baseline with assert_residuals_no_worse."
-        )
-    return frozenset(_one_of(name, pattern, ALLOWABLE) for pattern in patterns)
+def _spelled(value: Any, space: str) -> Any:
+    return (
+        re.sub(r"(?<=[a-z])[ _-](?=[a-z])", space, value.lower())
+        if isinstance(value, str)
+        else value
+    )
+
+
+def _family(name: str, value: Any) -> str:
+    """A family may bring its parameter, as in "tweedie(1.3)" or "negative binomial(0.5)"."""
+    spelled = _spelled(value, " ")
+    given = re.fullmatch(r"tweedie\(1\.\d*[1-9]\d*\)|negative binomial\(\d*\.?\d+\)", str(spelled))
+    return given[0] if given and re.search("[1-9]", given[0]) else _one_of(name, spelled, FAMILIES)
+
+
+def _metric(name: str, value: Any) -> str:
+    spelled = _spelled(value, "_")
+    return _one_of(name, "log_loss" if spelled == "logloss" else spelled, METRICS)
+
+
+def _truth(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise CannotCheck(f"{name} must be True or False, not {value!r}.")
+    return value
 
 
 def _against(name: str, value: Any) -> tuple[str, ...] | None:
@@ -146,14 +200,21 @@ def _optional(rule: _Rule) -> _Rule:
 
 _RULES: dict[str, _Rule] = {
     "alpha": lambda name, value: _number(name, value, MIN_ALPHA, 1),
-    "allow": _allow,
+    "allow": lambda name, value: allowed_patterns(value),
     "against": _against,
-    "extra": lambda name, value: value,
-    "family": _optional(lambda name, value: _one_of(name, value, FAMILIES)),
+    **dict.fromkeys(("extra", "time", "groups", "coords"), lambda name, value: value),
+    "family": _optional(_family),
     "min_severity": lambda name, value: _one_of(name, value, SEVERITIES),
     "null_draws": _optional(lambda name, value: _whole(name, value, 1, MAX_NULL_DRAWS)),
     "boot_draws": lambda name, value: _whole(name, value, 0, MAX_BOOT_DRAWS),
     "seed": lambda name, value: _whole(name, value, 0, 2**128),
     "vss_model": _optional(_path),
+    "metric": _optional(_metric),
+    "margin": _optional(lambda name, value: _number(name, value, 0, 100)),
+    "exempt": lambda name, value: tuple(_names(value)),
+    "fix": _truth,
+    "late_labels": _truth,
+    "history": _optional(_path),
+    "label": _optional(lambda name, value: str(value)),
     "max_input_shift": _optional(lambda name, value: _number(name, value, 0, float("inf"))),
 }

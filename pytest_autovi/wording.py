@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -9,7 +10,8 @@ def number(value: float, digits: int = 3) -> str:
     if not 1e-4 <= abs(value) < 1e12:
         return f"{value:.{digits}g}"
     decimals = digits - 1 - math.floor(math.log10(abs(value)))
-    text = f"{round(value, decimals):,.{max(decimals, 0)}f}"
+    grouping = "," if abs(value) >= 10_000 else ""  # so that a year looks like one
+    text = f"{round(value, decimals):{grouping}.{max(decimals, 0)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
@@ -17,8 +19,12 @@ def percent(share: float) -> str:
     return f"{number(100 * share, 2)}%"
 
 
+def signed_percent(share: float) -> str:
+    return f"{share:+.1%}" if abs(share) < 0.1 else f"{share:+,.0%}"
+
+
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun if count == 1 else noun + 's'}"
 
 
 def inert(text: str) -> str:
@@ -34,5 +40,6 @@ def printable(name: object, most: int = 60) -> str:
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
-def listed(names: list[str]) -> str:
-    return ", ".join(map(printable, names))
+def listed(names: Sequence[object], most: int = 20) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(printable, names[:most])) + more

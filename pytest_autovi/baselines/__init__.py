@@ -1,1 +1,1 @@
-"""Comparing a model with its own past: the stored file, drift, and no-worse."""
+"""The stored baseline: its tables, its file and migrations, and the history of nights."""

@@ -2,103 +2,141 @@
 
 import math
 import re
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
-from pytest_autovi.arrays import Floats, Ints, Mask
-from pytest_autovi.errors import CannotCheck
-from pytest_autovi.fits.variables import MISSING_LEVEL, Variable, level_key
-from pytest_autovi.wording import number, printable
+from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.data.columns import MISSING_LEVEL, Variable, level_key
+from pytest_autovi.facts import Region
+from pytest_autovi.views.bins import BINS, bins_between, spaced
+from pytest_autovi.views.view import COMMON_ROWS
 
-# The file is committed, so no bin of it may single out a few rows.
-MIN_LEVEL_ROWS = 20
+# The file is committed, so every figure in it covers at least this many rows.
+LEAST_ROWS = COMMON_ROWS
+
 _ROWS_PER_BIN = 40
 _MAX_BINS = 16
-MAX_LEVELS = 31
+MAX_LEVELS = BINS - 1
+_MAX_KNOWN_LEVELS = 2000
+
+# A range ends this many mean excesses beyond its 20th outermost row: past nearly any honest value,
+# but without telling any row's own.
+_REACH = 6
 
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d)?\b|\d{1,2}[/.]\d{1,2}[/.]\d{2,4}\b")
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|no|number))$|[a-z](Id|ID)$")
 
 
-@dataclass(frozen=True)
-class Axis:
-    """The last bin holds missing numbers, or all levels that aren't named."""
+class Axis(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """The last bin holds missing numbers, or all levels that have no bin of their own."""
 
     bounds: tuple[float, ...] = ()  # of a number: its range's ends, with the edges between
     levels: tuple[str, ...] = ()
+    other_levels: tuple[str, ...] = ()  # common enough to name, so that new ones can be told
+
+    def __post_init__(self) -> None:
+        rising = (np.diff(self.bounds) > 0).all() and np.isfinite(self.bounds).all()
+        if not rising or len(self.bounds) == 1 or self.size > BINS:
+            raise ValueError("a view's bins don't add up")
 
     @classmethod
     def of(cls, variable: Variable) -> "Axis":
         if variable.levels is None:
             return cls(bounds=_bounds(variable.values))
         sizes = np.bincount(variable.values, minlength=len(variable.levels))
-        common = np.sort(np.argsort(-sizes, kind="stable")[:MAX_LEVELS])
-        return cls(levels=tuple(variable.levels[i] for i in common if sizes[i] >= MIN_LEVEL_ROWS))
+        common = np.argsort(-sizes, kind="stable")[
+            : min(np.sum(sizes >= LEAST_ROWS), _MAX_KNOWN_LEVELS)
+        ]
+        own, others = (
+            tuple(variable.levels[k] for k in np.sort(part))
+            for part in np.split(common, [MAX_LEVELS])
+        )
+        return cls(levels=own, other_levels=others)
 
     @property
     def size(self) -> int:
         return len(self.bounds) or len(self.levels) + 1
 
-    def bins(self, variable: Variable, name: str) -> tuple[Ints, Mask]:
-        """Each row's bin, and whether it lies outside the range and was put in the nearest."""
-        x = variable.values
-        if self.bounds:
-            if variable.levels is not None:
-                keys = ["nan" if k == MISSING_LEVEL else level_key(k) for k in variable.levels]
-                try:
-                    x = np.array(keys, np.float64)[x]
-                except ValueError:
-                    raise CannotCheck(
-                        f"{name!r} holds numbers in the baseline, but categories now."
-                    ) from None
-            bins = np.zeros(len(x), np.uint8)
-            for edge in self.bounds[1:-1]:
-                bins += x > edge
-            bins[np.isnan(x)] = self.size - 1
-            return bins, (x < self.bounds[0]) | (x > self.bounds[-1])
-        levels = variable.levels
-        if levels is None:
-            values, x = np.unique(x, return_inverse=True)
-            levels = tuple(MISSING_LEVEL if np.isnan(v) else f"{v:.15g}" for v in values)
-        exact = {level: i for i, level in enumerate(self.levels)}
-        loose = {level_key(level): i for level, i in exact.items()}
-        other = len(self.levels)
-        known = [exact[k] if k in exact else loose.get(level_key(k), other) for k in levels]
-        return np.array(known, np.uint8)[x], np.zeros(len(x), bool)
+    @property
+    def places(self) -> Ints:
+        """Each bin's place among a plot's."""
+        return np.append(spaced(self.size - 1) * np.intp(BINS - 2) // (BINS - 1), [BINS - 1])
 
-    def where(self, name: str, first: int, last: int) -> str:
-        """The rows in a run of bins, in words."""
-        name, other = printable(name), first == self.size - 1
+    def numbers(self, variable: Variable) -> Floats | None:
+        """A column for a numeric axis; None if it is now text. A flag may come as True and False."""
+        if variable.levels is None:
+            return variable.values
+        flags = {"0": 0.0, "1": 1.0, MISSING_LEVEL: np.nan}
+        keys = [level_key(level) for level in variable.levels[:4]]
+        if not all(key in flags for key in keys):
+            return None
+        return np.asarray(np.array([flags[key] for key in keys])[variable.values])
+
+    def numeric_bins(self, x: Floats) -> Ints:
+        bins = bins_between(self.bounds[1:-1], x)
+        bins[np.isnan(x)] = self.size - 1
+        return bins
+
+    def codes(self, variable: Variable) -> tuple[Ints, Ints, tuple[str, ...]]:
+        """For a factor: each row's level, each level's place among those named (or -1), and names."""
+        levels, codes = variable.levels, variable.values
+        if levels is None:
+            values, codes = np.unique(codes, return_inverse=True)
+            levels = tuple(MISSING_LEVEL if np.isnan(v) else f"{v:.15g}" for v in values.tolist())
+        exact = {level: k for k, level in enumerate((*self.levels, *self.other_levels))}
+        places = [exact.get(level, -1) for level in levels]
+        if -1 in places:
+            loose = {level_key(level): k for level, k in exact.items()}
+            places = [
+                k if k >= 0 else loose.get(level_key(v), -1)
+                for k, v in zip(places, levels, strict=True)
+            ]
+        return codes, np.array(places, np.intp), levels
+
+    def level_bins(self, places: Ints) -> Ints:
+        return np.where(places < 0, self.size - 1, np.minimum(places, self.size - 1))
+
+    def positions(self, variable: Variable) -> Floats:
+        """Where to draw each row: at its own number, or at its level's bin."""
+        if self.bounds:
+            x = self.numbers(variable)
+            return np.full(len(variable.values), np.nan) if x is None else x
+        codes, places, _ = self.codes(variable)
+        return np.asarray(self.level_bins(places)[codes] * 1.0)
+
+    def fills(self, variable: Variable, rows: list[int]) -> bool:
+        """Whether a column has these rows in each bin, as far as their rounding tells."""
+        x = self.positions(variable)
+        counts = np.bincount(
+            self.numeric_bins(x) if self.bounds else x.astype(np.intp), minlength=self.size
+        )
+        return bool((np.abs(counts - rows) < np.where(rows, 3, LEAST_ROWS)).all())
+
+    def region(self, name: str, first: int, last: int) -> Region:
+        """The rows in a run of bins."""
+        other = first == self.size - 1
         if not self.bounds:
-            return (
-                f"where {name} is {'a rare level' if other else printable(self.levels[first], 30)}"
-            )
+            return Region(name, is_rare=True) if other else Region(name, level=self.levels[first])
         if other:
-            return f"where {name} is missing"
-        low, high = self.bounds[first], self.bounds[min(last + 1, self.size - 1)]
-        return f"where {name} is {number(low, 6)} to {number(high, 6)}"
+            return Region(name, is_missing=True)
+        low = self.bounds[first] if first else None
+        return Region(name, low, self.bounds[last + 1] if last < self.size - 2 else None)
 
 
 def why_left_out(name: str, variable: Variable) -> str | None:
     """Columns that would expose rows, or that move by their nature, stay out of a baseline."""
     values = variable.values
-    if variable.levels is not None:
-        if all(_DATE.match(level) or level == MISSING_LEVEL for level in variable.levels):
-            return "dates"
-        named = _IDENTIFIER.search(name) and len(variable.levels) > MAX_LEVELS
-        rare = np.bincount(values).max() < MIN_LEVEL_ROWS
-        return (
-            "identifiers"
-            if named or variable.is_identifier
-            else "only rare levels"
-            if rare
-            else None
-        )
-    if variable.is_date:
+    if is_date(variable):
         return "dates"
+    if variable.levels is not None:
+        if variable.is_identifier or (
+            _IDENTIFIER.search(name) and len(variable.levels) > len(values) / 10 > 3
+        ):
+            return "identifiers"
+        return "only rare levels" if np.bincount(values).max() < LEAST_ROWS else None
     values = values[~np.isnan(values)]
-    if len(values) < MIN_LEVEL_ROWS or values.min() == values.max():
+    if len(values) < LEAST_ROWS or values.min() == values.max():
         return "too few values"
     if (values != np.rint(values)).any():
         return None
@@ -106,6 +144,11 @@ def why_left_out(name: str, variable: Variable) -> str | None:
     serial = distinct == len(values) and (np.ptp(values) < 10 * distinct or values.min() > 1e8)
     named = _IDENTIFIER.search(name) and distinct > max(len(values) / 10, MAX_LEVELS)
     return "identifiers" if serial or named else None
+
+
+def is_date(variable: Variable) -> bool:
+    levels = [level for level in variable.levels or () if level != MISSING_LEVEL]
+    return variable.is_date or (bool(levels) and all(map(_DATE.match, levels)))
 
 
 def rounded(value: float, step: float, steps_up: int = 0) -> float:
@@ -116,16 +159,23 @@ def rounded(value: float, step: float, steps_up: int = 0) -> float:
 
 def _bounds(x: Floats) -> tuple[float, ...]:
     x = np.sort(x[~np.isnan(x)])
-    n, low, high = len(x), float(x[0]), float(x[-1])
-    least = max(1e-9 * max(abs(low), abs(high)), 1e-100)
+    n = len(x)
+    least = max(1e-9 * abs(float(x[n // 2])), 1e-100)
     bins = min(max(n // _ROWS_PER_BIN, 2), _MAX_BINS)
-    cuts = np.unique(np.r_[low, x[np.arange(1, bins) * n // bins], high])
+    cuts = np.unique(x[np.r_[0, np.arange(1, bins) * n // bins, n - min(LEAST_ROWS, n)]])
     edges, taken = [], 0
     for cut, following in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
         edge = rounded(cut, max((following - cut) / 4, least), 1)
         below = int(np.searchsorted(x, edge, "right"))
-        if min(below - taken, n - below) >= MIN_LEVEL_ROWS:
+        if min(below - taken, n - below) >= LEAST_ROWS:
             edges.append(edge)
             taken = below
-    step = max((high - low) / 20, least)
-    return rounded(low, step, -1), *edges, rounded(high, step, 1)
+    low, high = -_end(-x[::-1]), _end(x)
+    step = max((high - low) / 20, least, 1e-3 * abs(high) * (high == low))
+    return rounded(min([low, *edges]), step, -1), *edges, rounded(max([high, *edges]), step, 1)
+
+
+def _end(ordered: Floats) -> float:
+    """The mean excess is taken from the median, so that a wild value doesn't move it."""
+    top = ordered[-min(LEAST_ROWS + 1, len(ordered) // 2 + 1) :]
+    return float(top[0] + _REACH * np.median(top[1:] - top[0]) / math.log(2))

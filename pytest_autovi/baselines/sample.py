@@ -1,94 +1,125 @@
-"""A bounded sample of a stream of batches, from which a baseline's bins and scale are chosen."""
+"""A bounded sample of any number of rows, the same however they are ordered or partitioned."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from pytest_autovi.arrays import Floats
-from pytest_autovi.baselines.axes import rounded
-from pytest_autovi.baselines.tally import MadeFrom, Scale
+from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.baselines import hashing
+from pytest_autovi.baselines.document import MadeFrom
+from pytest_autovi.data.columns import FITTED, MISSING_LEVEL, Variable
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.fit import Fit
-from pytest_autovi.fits.variables import FITTED, Variable, factor
 
-_SAMPLE_ROWS = 500_000
+_SAMPLE_ROWS = 100_000
 
-# The scale is fitted to the baseline, so it fits that better than any later data. With this many
-# rows to a knot the difference is too small to look like drift.
-_ROWS_PER_KNOT = 150
-_MAX_KNOTS = 24
+PERIOD = "(period)"  # the name of periods that were given as labels, or as a datetime index
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """All of a batch's rows, with NaN for an outcome or a prediction that is missing."""
+
+    y: Floats
+    columns: dict[str, Variable]  # the predictions first
+    weights: Floats
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Scored":
+        numbers, features = {"y_true": fit.outcome, "y_pred": fit.fitted}, fit.X
+        numbers |= {} if fit.weights is None else {"weights": fit.weights}
+        if fit.given:
+            numbers, features = fit.given.numbers, fit.given.features
+        mu = numbers["y_pred"]
+        y = numbers["y_true"] if "y_true" in numbers else np.full(len(mu), np.nan)
+        weights = numbers["weights"] if "weights" in numbers else np.ones(len(mu))
+        return cls(y, {FITTED: Variable(mu), **features}, weights)
+
+    @property
+    def mu(self) -> Floats:
+        return self.columns[FITTED].values
+
+    @property
+    def complete(self) -> Floats:
+        return np.asarray(~np.isnan(self.y + self.mu + self.weights))
+
+    def take(self, rows: Ints | slice) -> "Scored":
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return Scored(self.y[rows], columns, self.weights[rows])
+
+
+@dataclass(frozen=True, eq=False)
 class Sample:
+    """The distinct rows with the lowest hashes, and how often each occurs."""
+
     made_from: MadeFrom
-    errors: Floats  # weighted
-    variables: dict[str, Variable]
-    dropped: int
+    family: Family | None
+    rows: Scored
+    counts: Ints
 
+    @classmethod
+    def of(cls, fit: Fit, rows: Scored) -> "Sample":
+        family = fit.family
+        if family and family.parameter is not None:  # it may have one for each row
+            family = Family.named(f"{family.name}({family.parameter})")
+        return cls(MadeFrom.of(fit), family, rows, np.ones(len(rows.y), np.intp))._thinned()
 
-def sample_of(fits: Iterable[Fit]) -> Sample | None:
-    """None if there are no batches. Each row has a random priority, and the lowest are kept."""
-    rng = np.random.default_rng(0)
-    parts: list[dict[object, Variable]] = []
-    cutoff, held, dropped, made_from = 1.0, 0, 0, None
-    for fit in fits:
-        made_from, dropped = made_from or MadeFrom.of(fit), dropped + fit.rows.dropped
-        weights = 1 if fit.origin.weights is None else fit.origin.weights
-        priority = rng.random(fit.n)
-        errors = (fit.y - fit.fitted) * np.sqrt(weights)
-        part = {0: Variable(priority), 1: Variable(errors), FITTED: Variable(fit.fitted), **fit.X}
-        if parts and part.keys() != parts[0].keys():
+    def __add__(self, other: "Sample") -> "Sample":
+        if not (len(self.counts) and len(other.counts)):
+            return self if len(self.counts) else other
+        self.made_from.require_like(other.made_from, "the first batch", "a later one")
+        a, b = self.rows, other.rows
+        if a.columns.keys() != b.columns.keys():
             raise CannotCheck("Every batch of a baseline must have the same features.")
-        parts.append(_below(part, cutoff))
-        held += len(parts[-1][0].values)
-        while held > _SAMPLE_ROWS:
-            cutoff /= 2
-            parts = [_below(part, cutoff) for part in parts]
-            held = sum(len(part[0].values) for part in parts)
-    if made_from is None:
-        return None
-    joined = {key: _joined([part[key] for part in parts], key) for key in parts[0]}
-    named = {key: variable for key, variable in joined.items() if isinstance(key, str)}
-    return Sample(made_from, joined[1].values, named, dropped)
+        columns = {name: _joined(a.columns[name], b.columns[name], name) for name in a.columns}
+        rows = Scored(np.r_[a.y, b.y], columns, np.r_[a.weights, b.weights])
+        return replace(self, rows=rows, counts=np.r_[self.counts, other.counts])._thinned()
+
+    def expanded(self) -> Scored:
+        """With repeats, and with only the levels that occur."""
+        repeats = np.ceil(self.counts * min(2 * _SAMPLE_ROWS / max(self.counts.sum(), 1), 1))
+        rows = self.rows.take(np.repeat(np.arange(len(repeats)), repeats.astype(np.intp)))
+        return replace(rows, columns={name: _compact(v) for name, v in rows.columns.items()})
+
+    def _thinned(self) -> "Sample":
+        if self.counts.sum() <= _SAMPLE_ROWS:
+            return self
+        columns = map(hashing.of_variable, self.rows.columns.values())
+        hashes = hashing.combined(hashing.of_numbers(self.rows.y), columns)
+        ordered = np.sort(hashes)
+        distinct = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
+        low = np.flatnonzero(hashes <= distinct[:_SAMPLE_ROWS][-1])
+        _, first, which = np.unique(hashes[low], return_index=True, return_inverse=True)
+        rows = self.rows.take(low[first])
+        rows = replace(rows, columns={name: _compact(v) for name, v in rows.columns.items()})
+        return replace(self, rows=rows, counts=np.bincount(which, self.counts[low]).astype(np.intp))
 
 
-def scale_of(prediction: Floats, errors: Floats) -> Scale:
-    knots = int(np.clip(len(errors) // _ROWS_PER_KNOT, 1, _MAX_KNOTS))
-    edges = np.unique(np.quantile(prediction, np.arange(1, knots) / knots))
-    group = np.unique(np.searchsorted(edges, prediction), return_inverse=True)[1]
-    rows = np.bincount(group)
-    at, centre = np.bincount(group, prediction) / rows, np.bincount(group, errors) / rows
-    squares = (errors - np.interp(prediction, at, centre)) ** 2
-    # Both lean on the whole by a few rows' worth, as a group may be tiny or hold no events.
-    spread = np.sqrt((np.bincount(group, squares) + 5 * squares.mean()) / (rows + 5)) + 1e-100
-    centre *= rows / (rows + 5)
-    step = float(np.diff(at).min(initial=abs(at[0]) + 1)) / 100
-    return Scale(
-        tuple(rounded(v, max(step, 1e-100)) for v in at.tolist()),
-        tuple(rounded(v, s / 100) for v, s in zip(centre.tolist(), spread.tolist(), strict=True)),
-        tuple(rounded(s, s / 100) for s in spread.tolist()),
-    )
+def _compact(variable: Variable) -> Variable:
+    """With only the levels that occur, in an order that doesn't depend on the batches."""
+    if variable.levels is None:
+        return variable
+    used = np.flatnonzero(np.bincount(variable.values, minlength=len(variable.levels)))
+    places, levels = pd.factorize(np.array(variable.levels, object)[used], sort=True)
+    codes = np.zeros(len(variable.levels), np.intp)
+    codes[used] = places
+    return Variable(codes[variable.values], tuple(levels))
 
 
-def _below(part: dict[object, Variable], cutoff: float) -> dict[object, Variable]:
-    rows = np.flatnonzero(part[0].values < cutoff)
-    return {key: variable.take(rows) for key, variable in part.items()}
-
-
-def _joined(parts: list[Variable], name: object) -> Variable:
-    parts = [part for part in parts if len(part.values)] or parts[:1]
-    if len(parts) == 1:
-        return parts[0]
-    if all(part.levels is None for part in parts):
-        return Variable(np.concatenate([part.values for part in parts]), is_date=parts[0].is_date)
-    if any(part.levels is None and not np.isnan(part.values).all() for part in parts):
-        raise CannotCheck(f"{name!r} holds numbers in some batches and categories in others.")
-    labels = [
-        np.array(part.levels, object)[part.values]
-        if part.levels
-        else np.full(len(part.values), None)
-        for part in parts
-    ]
-    return factor(np.concatenate(labels))
+def _joined(a: Variable, b: Variable, name: str) -> Variable:
+    if a.levels is None and b.levels is None:
+        return Variable(np.r_[a.values, b.values], None, a.is_date or b.is_date)
+    numeric, other = (a, b) if a.levels is None else (b, a)
+    if numeric.levels is None:  # a column that is all missing has no type of its own
+        if numeric.missing.all():
+            empty = Variable(np.zeros(len(numeric.values), np.intp), (MISSING_LEVEL,))
+        elif other.missing.all():
+            numeric, empty = other, Variable(np.full(len(other.values), np.nan))
+        else:
+            raise CannotCheck(f"{name!r} holds numbers in some batches and categories in others.")
+        return _joined(*((empty, b) if numeric is a else (a, empty)), name)
+    assert a.levels is not None
+    assert b.levels is not None
+    return _compact(Variable(np.r_[a.values, b.values + len(a.levels)], a.levels + b.levels))

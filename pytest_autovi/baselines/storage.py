@@ -1,161 +1,58 @@
-"""The baseline file. docs/baselines.md describes the format."""
+"""The baseline file: read in any released format, and written atomically."""
 
 import os
 import secrets
 import stat
-from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+import msgspec
 import yaml
 
-from pytest_autovi.arrays import Floats
-from pytest_autovi.baselines.axes import MAX_LEVELS, Axis, rounded
-from pytest_autovi.baselines.tally import BANDS, MadeFrom, Scale, Table, Tally
+from pytest_autovi.baselines.document import FORMAT_VERSION, Document
+from pytest_autovi.baselines.format_1 import migrate
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.fits.variables import FITTED
 
-FORMAT_VERSION = 1
-MAX_BYTES = 10_000_000
+MAX_BYTES = 50_000_000
 
-_HEADER = "# A pytest-autovi baseline: counts of a model's errors, and no rows. Don't edit it.\n"
-_MEANS = ("mean_error", "rms_error", "mean_outcome")
+_HEADER = "# A pytest-autovi baseline: a model's errors in sum, and no rows. Don't edit it.\n"
+_TABLES = "# The rest is for the checks. `autovi diff OLD NEW` compares two baselines.\n"
+_READABLE = (
+    "format_version",
+    "rows",
+    "metrics",
+    "made_from",
+    "rows_without_prediction",
+    "left_out",
+)
 
 
-@dataclass(frozen=True, eq=False)
-class Stored:
-    document: dict[str, Any]
-    made_from: MadeFrom
-    rows: int
-    unpredicted: int
-    rmse: float
-    mean_error: float
-    mean_outcome: float
-    kurtosis: float
-    never_negative: bool
-    binary: bool
-    notes: tuple[str, ...]
-    scale: Scale
-    axes: dict[str, Axis]
-    tables: dict[str, Table]
-
-    @cached_property
-    def text(self) -> str:
-        options: dict[str, Any] = {"sort_keys": False, "width": 10_000, "allow_unicode": True}
-        head = {key: value for key, value in self.document.items() if key not in ("scale", "views")}
-        body = {key: self.document[key] for key in ("scale", "views")}
-        return str(
-            _HEADER
-            + yaml.safe_dump(head, default_flow_style=False, **options)
-            + yaml.safe_dump(body, default_flow_style=None, **options)
+def text_of(document: Document) -> str:
+    """The figures that a reviewer reads come first, one to a line."""
+    data = msgspec.json.decode(msgspec.json.encode(document))
+    head = {key: data.pop(key) for key in _READABLE if key in data}
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    head_text, tables = (
+        yaml.dump(
+            part,
+            Dumper=dumper,
+            default_flow_style=flow,
+            sort_keys=False,
+            width=100_000,
+            allow_unicode=True,
         )
-
-
-def document(tally: Tally, made_from: MadeFrom, notes: list[str]) -> dict[str, Any]:
-    def near(value: float) -> float:
-        """Fine against the errors, but coarse enough to hide the last bits of a fit."""
-        return rounded(float(value), tally.rmse / 1e4)
-
-    views = []
-    for name, axis in tally.axes.items():
-        table = tally.tables[name]
-        error, squares, outcome = table.means
-        views.append(
-            {
-                "name": name,
-                **({"bounds": list(axis.bounds)} if axis.bounds else {"levels": list(axis.levels)}),
-                **{
-                    key: [near(v) for v in values]
-                    for key, values in zip(_MEANS, (error, np.sqrt(squares), outcome), strict=True)
-                },
-                "counts": table.counts.tolist(),
-            }
-        )
-    return {
-        "format_version": FORMAT_VERSION,
-        "summary": {
-            "rows": tally.rows,
-            "rows_without_prediction": tally.unpredicted,
-            "rmse": near(tally.rmse),
-            "mean_error": near(tally.moments[1] / tally.rows),
-            "mean_outcome": near(tally.moments[0] / tally.rows),
-            "kurtosis": round(tally.kurtosis, 2),
-            "outcome": "binary" if tally.binary else "non-negative" if tally.lowest >= 0 else "any",
-            "views": list(tally.axes),
-        },
-        "made_from": dict(vars(made_from)),
-        "notes": notes,
-        "scale": {key: list(values) for key, values in vars(tally.scale).items()},
-        "views": views,
-    }
-
-
-def parse(data: dict[str, Any]) -> Stored:
-    """Raises KeyError, TypeError or ValueError for anything that `document` couldn't have made."""
-    summary, made = data["summary"], data["made_from"]
-    rows = int(summary["rows"])
-    knots = len(data["scale"]["prediction"])
-    scale = Scale(
-        *(
-            tuple(_numbers(data["scale"][k], knots).tolist())
-            for k in ("prediction", "centre", "spread")
-        )
+        for part, flow in ((head, False), (data, None))
     )
-    axes, tables = {}, {}
-    for view in data["views"]:
-        name = str(view["name"])
-        bounds = _numbers(view.get("bounds", []))
-        axes[name] = axis = Axis(tuple(bounds.tolist()), tuple(map(str, view.get("levels", ()))))
-        counts = np.array(view["counts"])
-        whole = (
-            counts.shape == (axis.size, BANDS) and counts.dtype.kind == "i" and counts.min() >= 0
-        )
-        if (
-            not whole
-            or counts.sum() != rows
-            or axis.size > MAX_LEVELS + 1
-            or (np.diff(bounds) <= 0).any()
-        ):
-            raise ValueError(f"the table of {name!r} doesn't add up")
-        error, rms, outcome = (_numbers(view[key], axis.size) for key in _MEANS)
-        tables[name] = Table(counts, np.array([error, rms**2, outcome]) * counts.sum(axis=1))
-    if list(axes) != summary["views"] or list(axes)[:1] != [FITTED] or not axes[FITTED].bounds:
-        raise ValueError("some of its views are missing")
-    rmse, mean_error, mean_outcome, kurtosis = _numbers(
-        [summary[key] for key in ("rmse", "mean_error", "mean_outcome", "kurtosis")]
-    ).tolist()
-    if min(rows, rmse, *scale.spread) <= 0 or not knots:
-        raise ValueError("its rows and spreads must be above 0")
-    return Stored(
-        data,
-        MadeFrom(**made),
-        rows,
-        max(int(summary["rows_without_prediction"]), 0),
-        rmse,
-        mean_error,
-        mean_outcome,
-        kurtosis,
-        summary["outcome"] != "any",
-        summary["outcome"] == "binary",
-        tuple(map(str, data["notes"])),
-        scale,
-        axes,
-        tables,
-    )
+    return f"{_HEADER}{head_text}{_TABLES}{tables}"
 
 
-def read(path: Path) -> Stored:
+def read(path: Path) -> tuple[Document, str]:
+    """The document, and the file's text."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is over {MAX_BYTES:,} bytes")
-        data = yaml.load(path.read_text("utf-8-sig"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        version = data.get("format_version") if isinstance(data, dict) else None
-        if not isinstance(version, int) or version < 1:
-            raise ValueError("it has no format_version")
-        if version <= FORMAT_VERSION:
-            return parse(data)
+        text = path.read_text("utf-8-sig")
+        parsed = _parse(text)
     except FileNotFoundError:
         raise CannotCheck(
             f"There is no baseline at {path}. Make one with `autovi baseline`, or with "
@@ -163,52 +60,54 @@ def read(path: Path) -> Stored:
         ) from None
     except OSError as error:
         raise CannotCheck(f"The baseline {path} can't be read: {error.strerror}.") from None
-    except (
-        yaml.YAMLError,
-        AttributeError,
-        KeyError,
-        TypeError,
-        ValueError,
-        OverflowError,
-    ) as error:
-        cause = (
-            f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
-        )
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
+        # YAML's own messages quote the file, which may be someone's data.
+        cause = getattr(error, "problem", None) or " ".join(str(error).split())
         raise CannotCheck(
             f"{path} is damaged, or isn't a baseline: {cause}. It was left as it is. Restore it "
             "from version control, or delete it and make a new one."
         ) from None
-    raise CannotCheck(
-        f"{path} is from a newer pytest-autovi: it has format {version}, and this one reads up to "
-        f"{FORMAT_VERSION}. It was left as it is. Upgrade pytest-autovi."
-    )
+    if isinstance(parsed, int):
+        raise CannotCheck(
+            f"{path} is from a newer pytest-autovi: it has format {parsed}, and this one reads up "
+            f"to {FORMAT_VERSION}. It was left as it is. Upgrade pytest-autovi."
+        )
+    return parsed, text
+
+
+@lru_cache(maxsize=8)
+def _parse(text: str) -> Document | int:
+    """Or the version of a format that is too new."""
+    data = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    version = data.get("format_version") if isinstance(data, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise ValueError("it has no format_version")
+    if version > FORMAT_VERSION:
+        return version
+    return migrate(data) if version == 1 else msgspec.convert(data, Document)
 
 
 def write(text: str, path: Path) -> None:
-    path = path.resolve()
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    """A file that isn't a readable baseline is never replaced."""
     try:
         if path.exists() and (not path.is_file() or path.stat().st_size):
             read(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("x", encoding="utf-8", newline="\n") as file:
-                if path.exists():
-                    draft.chmod(stat.S_IMODE(path.stat().st_mode))
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        replace_atomically(text, path)
     except OSError as error:
         raise CannotCheck(f"The baseline {path} can't be written: {error.strerror}.") from None
 
 
-def _numbers(values: Any, count: int | None = None) -> Floats:
-    if not isinstance(values, list) or not all(isinstance(v, int | float) for v in values):
-        raise ValueError("a list of numbers holds something else")
-    array = np.array(values, np.float64)
-    if not np.isfinite(array).all() or count not in (None, len(array)):
-        raise ValueError("a list of numbers is the wrong length, or isn't finite")
-    return array
+def replace_atomically(text: str, path: Path) -> None:
+    path = path.resolve()
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with draft.open("x", encoding="utf-8", newline="\n") as file:
+            if path.exists():
+                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,1 +1,1 @@
-"""Data files and gate files -> models to check. One reader serves every door."""
+"""A data file and what to make of its columns -> a check, for the command, gates and the page."""

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from pytest_autovi.errors import CannotCheck, choices
-from pytest_autovi.files.source import Source
+from pytest_autovi.files.source import ARRANGEMENT_KEYS, KEYS, Source
 from pytest_autovi.options import (
     CHECK_OPTIONS,
     DRIFT_OPTIONS,
@@ -15,24 +15,27 @@ from pytest_autovi.options import (
     NO_WORSE_OPTIONS,
     Options,
     from_text,
+    names_in,
+    truth_of,
 )
 from pytest_autovi.wording import printable
 
 MAX_BYTES = 2_000_000
 
-_PATHS = ("data", "drift", "no_worse", "vss_model")
-_TEXTS = ("formula", "y", "prediction", "weights", "offset")
-_LISTS = ("features", "extra", "categories", "allow", "against")
-_KEYS = tuple(dict.fromkeys((*_PATHS, *_TEXTS, *_LISTS, *FROM_TEXT, "warn_only")))
-_SOURCE_KEYS = ("data", *_TEXTS, "features", "extra", "categories")
+_PATHS = ("data", "drift", "no_worse", "vss_model", "history")
+_CONVERTERS = {
+    name: convert for name, (convert, _) in (KEYS | FROM_TEXT).items() if name != "period"
+}
+_CONVERTERS |= {"warn_only": truth_of}
+_KEYS = tuple(dict.fromkeys((*_PATHS, *_CONVERTERS)))
 _EMPTY = ("", "~", "null")
 
 # An entry that sets a key on the left doesn't inherit those on the right from the defaults.
 _RIVALS = {
     "formula": ("y", "prediction", "features"),
     "prediction": ("formula", "offset"),
-    "drift": ("no_worse", "extra"),
-    "no_worse": ("drift", "extra"),
+    "drift": ("no_worse", "extra", *ARRANGEMENT_KEYS),
+    "no_worse": ("drift", "extra", *ARRANGEMENT_KEYS),
 }
 
 
@@ -95,16 +98,17 @@ def _entry(name: str, key: yaml.Node, defaults: dict[str, Any], own: dict[str, A
     drift, no_worse = values.pop("drift", None), values.pop("no_worse", None)
     if drift and no_worse:
         raise CannotCheck("It has both 'drift' and 'no_worse'. Make them two entries.")
-    source = Source(
-        **{k: values.pop(k) for k in _SOURCE_KEYS if k in values}, family=values.get("family")
-    )
+    columns = {k: values.pop(k) for k in KEYS if k in values} | {"family": values.get("family")}
+    source = Source.of(values.pop("data"), columns)
     if drift and not source.prediction:
+        raise CannotCheck("Drift is about a frozen model, so it needs a 'prediction' column.")
+    if not drift:
+        source.require_labels()
+    if (drift or no_worse) and any(columns.get(k) for k in ("extra", *ARRANGEMENT_KEYS)):
         raise CannotCheck(
-            "Drift is about a frozen model, so it needs 'y' and 'prediction' columns."
+            "A baseline has no extra views or arrangement. Name columns in 'features'."
         )
-    if (drift or no_worse) and source.extra:
-        raise CannotCheck("A baseline has no extra views. Name them in 'features'.")
-    accepted = DRIFT_OPTIONS if drift else NO_WORSE_OPTIONS if no_worse else CHECK_OPTIONS
+    accepted = DRIFT_OPTIONS if drift else NO_WORSE_OPTIONS if no_worse else (*CHECK_OPTIONS, "fix")
     options = {k: v for k, v in values.items() if k in own or k in (*accepted, "warn_only")}
     Options.of({k: v for k, v in options.items() if k != "warn_only"}, accepted)
     return Entry(name, key.start_mark.line + 1, source, options, accepted, drift, no_worse)
@@ -145,25 +149,16 @@ def _values(node: yaml.Node, entry: str, folder: Path) -> dict[str, Any]:
 
 
 def _value(name: str, node: yaml.Node, folder: Path) -> Any:
-    if name in _LISTS and isinstance(node, yaml.SequenceNode):
+    is_list = _CONVERTERS.get(name) is names_in
+    if is_list and isinstance(node, yaml.SequenceNode):
         if all(isinstance(item, yaml.ScalarNode) for item in node.value):
             return tuple(item.value for item in node.value)
         raise CannotCheck(f"{name} must be a list of names.")
     if not isinstance(node, yaml.ScalarNode) or node.tag.startswith("tag:yaml.org,2002:python"):
-        raise CannotCheck(
-            f"{name} must be {'a list of names' if name in _LISTS else 'one plain value'}."
-        )
-    text = node.value.strip()
+        raise CannotCheck(f"{name} must be {'a list of names' if is_list else 'one plain value'}.")
+    text = node.value if name == "separator" else node.value.strip()
     if not text:
         raise CannotCheck(f"{name} has no value. Give one, or write null to unset a default.")
     if text in _EMPTY and not node.style:
         return None
-    if name in _PATHS:
-        return folder / text
-    if name in _LISTS:
-        return tuple(from_text("against", text))
-    if name == "warn_only":
-        if text.lower() not in ("true", "false", "yes", "no"):
-            raise CannotCheck(f"warn_only must be true or false, not {text!r}.")
-        return text.lower() in ("true", "yes")
-    return text if name in _TEXTS else from_text(name, text)
+    return folder / text if name in _PATHS else from_text(name, text, _CONVERTERS[name])

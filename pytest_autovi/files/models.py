@@ -1,79 +1,183 @@
 """A source -> what the checks take."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from pytest_autovi.baselines.baseline import Baseline
+from pytest_autovi.data.dialect import CATEGORIES, LABELS, NUMBERS
+from pytest_autovi.data.reader import DataFile, open_table
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.files import formulas
-from pytest_autovi.files.cells import CATEGORIES, NUMBERS
-from pytest_autovi.files.reader import DataFile
 from pytest_autovi.files.source import Source
 from pytest_autovi.fits.fit import Fit
-from pytest_autovi.fits.kinds import as_fit
-from pytest_autovi.fits.predictions import from_predictions
-from pytest_autovi.fits.residuals import from_residuals
-from pytest_autovi.lineup.check import check
-from pytest_autovi.lineup.result import Result
+from pytest_autovi.fits.kinds.predictions import from_predictions
+from pytest_autovi.fits.kinds.residuals import from_residuals
+from pytest_autovi.fits.partitions import Partitions
+from pytest_autovi.fits.registry import as_fit
+from pytest_autovi.result import Result
 
-FITTED, RESID = ".fitted", ".resid"
+Kinds = dict[str, str | None]
+
+_CONNECT_SECONDS = 10
 
 
 def check_source(source: Source, options: dict[str, Any]) -> Result:
-    file, kinds = _open(source)
+    from pytest_autovi.fixes.search import check_with_fix
+
+    source.require_labels()
+    source, file, kinds = _open(source)
     frame = file.read(kinds)
-    extra = frame[list(source.extra)] if source.extra else None
-    return check(_fit(source, file, frame), extra=extra, **options)
+    columns = {
+        "extra": list(source.extra),
+        "coords": list(source.coords),
+        "time": source.time,
+        "groups": source.groups,
+    }
+    given: dict[str, Any] = {option: frame[names] for option, names in columns.items() if names}
+    return check_with_fix(_model(source, file, frame), **given, **options)
 
 
-def like_baseline(source: Source, baseline: Path) -> Source:
+def read_lineup(source: Source, label: str) -> dict[str, Any]:
+    """As the columns that `score_lineup` takes."""
+    kinds = {source.fitted: NUMBERS, source.resid: NUMBERS, label: LABELS}
+    frame = open_table(source.data, kinds, source.dialect).read(kinds)
+    return {".fitted": frame[source.fitted], ".resid": frame[source.resid], ".sample": frame[label]}
+
+
+def like_baseline(source: Source, baseline: Path, options: dict[str, Any]) -> Source:
     """The source with the baseline's features, unless it names its own, and read as they were."""
-    axes = dict(list(Baseline.load(baseline).stored.axes.items())[1:])
-    features = source.features or tuple(axes)
-    factors = (name for name in features if name in axes and axes[name].levels)
-    return replace(source, features=features, categories=(*source.categories, *factors))
+    from pytest_autovi.baselines.baseline import Baseline
+
+    stored = Baseline.load(baseline).document
+    axes = {view.name: view.axis for view in stored.views[1:]}
+    optional = [] if source.features else list(axes)
+    optional += [stored.periods.column] if stored.periods else []
+    factors = [name for name in source.features or axes if name in axes and axes[name].levels]
+    source = replace(source, optional=tuple(optional), categories=(*source.categories, *factors))
+    source = replace(source, quantile=source.quantile or stored.made_from.quantile)
+    if source.y and options.get("late_labels"):
+        file = open_table(source.data, [source.y, source.prediction or "", *axes], source.dialect)
+        return source if file.find(source.y) is not None else replace(source, y=None)
+    return source
+
+
+@contextmanager
+def batches(source: Source, progress: Callable[[int], None] = lambda rows: None) -> Iterator[Any]:
+    """A source's rows as a model, to be read here or, with a scheduler, by its workers."""
+    if not source.scheduler:
+        yield _Batches(source, progress)
+        return
+    from pytest_autovi.data.parquet import ParquetFiles
+
+    source, file, kinds = _open(source)
+    if not (isinstance(file, ParquetFiles) and source.prediction):
+        raise CannotCheck("A scheduler's workers read predictions from Parquet files only.")
+    if not find_spec("distributed"):
+        raise CannotCheck("A scheduler needs Dask. Install the dask extra, pytest-autovi[dask].")
+    from dask.delayed import delayed
+    from distributed import Client
+
+    try:
+        client = Client(source.scheduler, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise CannotCheck(f"There is no Dask scheduler at {source.scheduler}: {error}") from None
+    with client:
+        yield Partitions([delayed(_Part(source, part, kinds))() for part in file.parts()])
 
 
 @dataclass(frozen=True)
-class Batches:
-    """A source's fits, as often as they are asked for. Predictions are read a part at a time."""
+class _Batches:
+    """Its fits, as often as they are asked for. Predictions are read a part at a time."""
 
     source: Source
-    progress: Callable[[int], None] = lambda rows: None
+    progress: Callable[[int], None]
 
     def __iter__(self) -> Iterator[Fit]:
-        file, kinds = _open(self.source)
-        for frame in file.batches(kinds) if self.source.prediction else [file.read(kinds)]:
-            yield _fit(self.source, file, frame)
+        source, file, kinds = _open(self.source)
+        for frame in file.batches(kinds) if source.prediction else [file.read(kinds)]:
+            yield as_fit(_model(source, file, frame))
             self.progress(len(frame))
 
 
-def _open(source: Source) -> tuple[DataFile, dict[str, str | None]]:
-    in_formula = formulas.columns_in(source.formula or "")
-    numbers = [source.y, source.prediction] if source.formula or source.y else [FITTED, RESID]
-    kinds: dict[str, str | None] = dict.fromkeys((*source.features, *source.extra))
-    kinds |= dict.fromkeys(filter(None, [*numbers, source.weights, source.offset]), NUMBERS)
-    file = DataFile(source.data, [*kinds, *in_formula])
-    if RESID in numbers and file.find(RESID) is None:
+class _Part:
+    """What a worker runs. It isn't a dataclass, since Dask would take that apart."""
+
+    def __init__(self, source: Source, file: DataFile, kinds: Kinds) -> None:
+        self._source, self._file, self._kinds = source, file, kinds
+
+    def __call__(self) -> Fit:
+        frames = list(self._file.batches(self._kinds)) or [
+            pd.DataFrame(dict.fromkeys(self._kinds, np.empty(0)))
+        ]
+        return as_fit(_model(self._source, self._file, _joined(frames)))
+
+
+def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Categories stay categories, though each batch has its own levels."""
+
+    def column(name: Any) -> Any:
+        parts = [frame[name] for frame in frames]
+        if all(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
+            return pd.api.types.union_categoricals(parts, sort_categories=True)
+        return pd.concat(parts, ignore_index=True)
+
+    return pd.DataFrame({name: column(name) for name in frames[0]}, copy=False)
+
+
+def _open(source: Source) -> tuple[Source, DataFile, Kinds]:
+    """Also gives the source as the file's own columns settle it."""
+    numbers = (
+        [source.y, source.prediction]
+        if source.formula or source.prediction
+        else [source.fitted, source.resid]
+    )
+    kinds: Kinds = dict.fromkeys(
+        filter(None, [*source.features, *source.extra, source.time, source.period])
+    )
+    kinds |= dict.fromkeys(
+        filter(None, [*numbers, source.weights, source.offset, *source.coords]), NUMBERS
+    )
+    wanted = [*kinds, *source.optional, *formulas.words_in(source.formula or "")]
+    file = open_table(source.data, wanted, source.dialect)
+    if source.resid in numbers and file.find(source.resid) is None:
         raise CannotCheck(
-            f"{source.data} has no {RESID} column, so say what to check: give a formula, or y and "
-            f"prediction. Its columns are {', '.join(map(repr, file.names[:20]))}."
+            f"{source.data} has no {source.resid} column, so say what to check: give a formula, or y "
+            f"and prediction. Its columns are {', '.join(map(repr, file.names[:20]))}."
         )
-    kinds = {k: kind for k, kind in in_formula.items() if file.find(k) is not None} | kinds
-    return file, kinds | dict.fromkeys(source.categories, CATEGORIES)
+    present = [name for name in source.optional if file.find(name) is not None]
+    if not source.formula:
+        features = dict.fromkeys(filter(None, [*source.features, *present, source.period]))
+        source = replace(source, features=tuple(features))
+    else:
+        source = replace(source, formula=formulas.with_quoted_names(source.formula, file.names))
+        in_formula = formulas.columns_in(source.formula or "")
+        kinds = {
+            name: kind for name, kind in in_formula.items() if file.find(name) is not None
+        } | kinds
+    kinds |= {name: None for name in present if name not in kinds}
+    kinds |= {source.groups: None} if source.groups and source.groups not in kinds else {}
+    factors = [name for name in source.categories if name in kinds or name not in source.optional]
+    return source, file, kinds | dict.fromkeys(factors, CATEGORIES)
 
 
-def _fit(source: Source, file: DataFile, frame: pd.DataFrame) -> Fit:
+def _model(source: Source, file: DataFile, frame: pd.DataFrame) -> Any:
     if source.formula:
-        return as_fit(formulas.fitted(source, frame, file.names))
+        return formulas.fitted(source, frame, file.names)
     X = frame[list(source.features)] if source.features else None
-    if not source.y:
-        return from_residuals(fitted=frame[FITTED], resid=frame[RESID], X=X)
-    weights = frame[source.weights] if source.weights else None
+    if not source.prediction:
+        return from_residuals(fitted=frame[source.fitted], resid=frame[source.resid], X=X)
+    y, weights = (frame[name] if name else None for name in (source.y, source.weights))
     return from_predictions(
-        frame[source.y], frame[source.prediction], X=X, family=source.family, weights=weights
+        y,
+        frame[source.prediction],
+        X=X,
+        family=source.family,
+        weights=weights,
+        quantile=source.quantile,
     )

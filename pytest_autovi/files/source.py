@@ -1,27 +1,76 @@
 """A data file, and what to make of its columns. Imports nothing heavy."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
 
+from pytest_autovi.data.dialect import Dialect
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.options import names_in, quantile_level, truth_of
+
+# For the command and gate files: how text becomes each value, and the help line.
+KEYS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "formula": (str, "fit this model, such as 'price ~ area + rooms'. A formula is code"),
+    "y": (str, "the outcome's column"),
+    "prediction": (str, "the column of its predictions"),
+    "quantile": (float, "the quantile that the predictions are, such as 0.9, if not the mean"),
+    "weights": (str, "a column of inverse variances; trials, for a binomial share"),
+    "offset": (str, "a column to add to a formula's linear predictor"),
+    "features": (names_in, "columns to plot against, comma-separated"),
+    "extra": (names_in, "further columns to plot against, such as a date"),
+    "time": (str, "the column that orders rows in time, to test for dependence"),
+    "groups": (str, "the column that groups rows, to test for dependence"),
+    "coords": (names_in, "the two columns that place rows in space, to test for dependence"),
+    "period": (str, "the column that says which night a row is from (default: a date feature)"),
+    "categories": (names_in, "columns that hold categories, though they look like numbers"),
+    "scheduler": (str, "the address of a Dask scheduler, whose workers read the Parquet files"),
+    "separator": (str, "the character between cells, or 'tab' (default: from the file)"),
+    "decimal": (str, "the decimal mark, '.' or ',' (default: from the file)"),
+    "encoding": (str, "the text's encoding, such as cp1252 (default: UTF-8)"),
+    "missing": (names_in, "marks of a missing value, such as '?', comma-separated"),
+    "header_row": (int, "the line that names the columns, counted from 1"),
+    "day_first": (truth_of, "whether 01/02/2024 is the first of February"),
+}
+DIALECT_KEYS = tuple(f.name for f in fields(Dialect) if f.name in KEYS)
+ARRANGEMENT_KEYS = ("time", "groups", "coords")
 
 
 @dataclass(frozen=True)
 class Source:
-    """A formula to fit; or outcomes and predictions; or, with neither, `.fitted` and `.resid`."""
+    """A formula to fit; or predictions; or, with neither, fitted values and residuals."""
 
-    data: Path
+    data: Any  # a path, or an upload
     formula: str | None = None
     y: str | None = None
     prediction: str | None = None
+    fitted: str = ".fitted"
+    resid: str = ".resid"
+    quantile: float | None = None
     features: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()  # features that the file may lack
     extra: tuple[str, ...] = ()
-    categories: tuple[str, ...] = ()  # columns that hold categories, though they look like numbers
+    time: str | None = None
+    groups: str | None = None
+    coords: tuple[str, ...] = ()
+    period: str | None = None
+    categories: tuple[str, ...] = ()
     weights: str | None = None
     offset: str | None = None
     family: str | None = None
+    scheduler: str | None = None
+    dialect: Dialect = field(default_factory=Dialect)
+
+    @classmethod
+    def of(cls, data: Any, values: Mapping[str, Any], spelling: str = "{name}:") -> "Source":
+        """`spelling` is how messages name an option."""
+        values = {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
+        dialect = Dialect(
+            **{k: values.pop(k) for k in DIALECT_KEYS if k in values}, spelling=spelling
+        )
+        return cls(data, **values, dialect=dialect)
 
     def __post_init__(self) -> None:
+        quantile_level(self.quantile)
         if self.formula:
             if self.y or self.prediction:
                 raise CannotCheck("Give a formula, or y and prediction, but not both.")
@@ -29,18 +78,55 @@ class Source:
                 raise CannotCheck("A formula's own columns are its features. Name more in extra.")
             if "~" not in self.formula:
                 raise CannotCheck(f"The formula {self.formula!r} needs a ~, as in 'y ~ x'.")
-        elif bool(self.y) != bool(self.prediction):
-            raise CannotCheck(
-                "Give both y and prediction: the outcome's column, and its prediction's."
-            )
+        elif self.y and not self.prediction:
+            raise _needs_both()
         elif self.offset:
             raise CannotCheck("An offset goes with a formula. Predictions must already include it.")
-        elif not self.y and (self.weights or self.family not in (None, "normal")):
-            raise CannotCheck("A family or weights go with a formula, or with y and prediction.")
+        elif not self.prediction and (
+            self.weights or self.quantile or self.family not in (None, "normal")
+        ):
+            raise CannotCheck(
+                "A family, a quantile or weights go with a formula, or with predictions."
+            )
         if self.y and self.y in (self.prediction, *self.features, *self.extra):
             raise CannotCheck(
                 f"{self.y!r} is the outcome, so it can't be a prediction or a view too."
             )
+        if len(self.coords) not in (0, 2):
+            raise CannotCheck("coords must name two columns.")
 
-    def with_family(self, family: str | None) -> "Source":
-        return replace(self, family=family)
+    def require_labels(self) -> None:
+        """Only a drift check, and its baseline, can do without."""
+        if self.prediction and not self.y:
+            raise _needs_both()
+
+    def described(self, options: Mapping[str, Any]) -> dict[str, str]:
+        """What was checked, for a report."""
+
+        def listed(values: Mapping[str, Any]) -> str:
+            texts = {
+                k: ", ".join(v) if isinstance(v, tuple | list) else str(v)
+                for k, v in values.items()
+            }
+            return "; ".join(
+                f"{name}: {text}"
+                for name, text in texts.items()
+                if values[name] not in (None, (), [])
+            )
+
+        columns = {name: getattr(self, name) for name in KEYS if name not in DIALECT_KEYS}
+        if not (self.formula or self.prediction):
+            columns |= {"fitted": self.fitted, "residuals": self.resid}
+        settings = {"alpha": 0.05, "family": self.family, **options}
+        settings |= {name: getattr(self.dialect, name) for name in DIALECT_KEYS}
+        seed = settings.pop("seed", 0)
+        return {
+            "Data": str(self.data),
+            "Columns": listed(columns),
+            "Options": listed(settings),
+            "Seed": str(seed),
+        }
+
+
+def _needs_both() -> CannotCheck:
+    return CannotCheck("Give both y and prediction: the outcome's column, and its prediction's.")

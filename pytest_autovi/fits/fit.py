@@ -1,114 +1,133 @@
 """What every kind of model becomes. Nothing after this step knows which kind it was."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
 
 from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.data.columns import variables, vector
+from pytest_autovi.data.rows import Rows, Table
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.fits.rows import Rows
-from pytest_autovi.fits.variables import variables, vector
-from pytest_autovi.options import HETEROSKEDASTICITY, NON_NORMALITY
-
-MEAN_ONLY = frozenset({HETEROSKEDASTICITY, NON_NORMALITY})
-
-
-@dataclass(frozen=True)
-class Symptom:
-    """A measured departure, which becomes a finding if the check fails."""
-
-    pattern: str
-    surprise: float  # about -log of its own p-value
-    divergence: float  # its KL, summed over rows
-    description: str
-    advice: str
-    view: str | None = None  # None for one that shows in every view
-    at_least: str = "weak"  # a severity that it has whatever its divergence
+from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.fits.families import Family
+from pytest_autovi.nulls.design import Design
+from pytest_autovi.nulls.sample import NullModel
+from pytest_autovi.options import allowed_patterns
+from pytest_autovi.views.arrangement import Arrangement
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Origin:
-    """What a built-in kind knows beyond its residuals."""
+class Residuals:
+    """What is plotted, what is claimed of it, and how it would look if the claims were true."""
 
-    y: Floats | None = None
-    rows: Rows | None = None
-    weights: Floats | None = None
-    target: str | None = None
-    family: str | None = None
-    in_sample: bool = True
-    unit: str = "residual"  # the label of the y axis; "residual" means the data's own units
-    notes: tuple[str, ...] = ()
-    allowed: frozenset[str] = frozenset()  # patterns that the model makes no claim about
-    pearson: Floats | None = None  # errors that average zero, where `resid` is a transform of them
-    symptoms: tuple[Symptom, ...] = ()  # faults that only this kind can name
+    values: Floats
+    allowed: frozenset[str]  # the patterns about which nothing is claimed
+    # Where no one null is right for all errors there are several, and a plot must stand out from each.
+    nulls: tuple[NullModel, ...]
+    design: Design | None
+    unit: str = "residual"  # the label of the y axis
+    scale: float | None = None  # the SD that `values` should have, if the model says
+    errors: Floats | None = None  # which average zero, where `values` are a transform of them
+    chance: Floats | None = None  # where `values` are 0/1 events less this chance of them
+    axis: Floats | None = None  # to plot against, in place of the fitted values
+    available: int | None = None  # how many nulls there are, if only so many
+    keeps_dependence: bool = False  # whether the nulls' rows depend on each other as the data's do
+    rate_margin: float | None = None  # a mean that is off by this share of itself matters
+    # For claims that the plot doesn't show: each row's score, which averages zero or less if the
+    # claim holds; and the symptoms that only this kind of model can name.
+    scores: dict[str, Floats] = field(default_factory=dict)
+    symptoms: Callable[[], list[Symptom]] = list
 
-    # Without `Fit.nulls`, a null is noise that has been through the fit: what it has in the span
-    # of `design`, whose rows are scaled by `design_scale`, is taken out.
-    design: Floats | None = None
-    design_scale: Floats | None = None
-    coupling: float = 1.0  # the correlation of `resid` with the errors that the fit minimised
-    scale: float | None = None  # the SD that `resid` should have, if the model says
-    binary: bool = False  # `resid` is y - fitted, for a y that is 1 with chance `fitted`
 
-    # For kinds whose residuals depend on what is allowed: (allow, row order) -> the fit to test.
-    under: "Callable[[frozenset[str], Ints], Fit] | None" = None
+class ErrorModel(Protocol):
+    """What a model assumes about its errors."""
+
+    def residuals(self, fit: "Fit", allowed: frozenset[str], order: Ints) -> Residuals:
+        """`order` is the rows' canonical order, which any randomness must follow."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Fit:
-    """A model's residuals, and the residuals that it would have if it were right.
+    """A model's residuals, and what it claims of them.
 
     Provisional: the fields may change between minor versions.
 
     Parameters
     ----------
     fitted, resid : one finite number a row
-    nulls : a function ``(rng, count)`` that returns ``count`` rows of null residuals, or an array
-        of them with shape (draws, rows). Without it, nulls are independent normal noise.
+    y : the outcome, so that findings can give sizes in its units
     X : a frame or mapping of predictors, each of which becomes a view
+    weights : inverse variances, for metrics and averages; `resid` must already be weighted
+    nulls : a function ``(rng, count)`` that returns ``count`` rows of null residuals, or an array
+        of them with shape (draws, rows). Without it, nulls are normal noise.
+    design : the matrix (rows, coefficients) that `resid` is orthogonal to, or a `Design`
+    allow : the patterns about which the model claims nothing
+    family : the outcome's distribution about `fitted`; residuals are then made from `y`
+    quantile : the quantile of `y` that `fitted` is, if it isn't the mean
+    errors : an `ErrorModel`, where `nulls`, `family` and `quantile` don't say enough
+    held_out : whether the model was fitted to other rows
     refit : a function from row positions to the `Fit` of those rows; `boot_draws` needs it
-    name : what reports call the model
-    origin : used by the built-in kinds; leave it out
+    name, target, unit : what reports call the model, its outcome and its residuals
     """
 
     fitted: Floats
     resid: Floats
-    nulls: Callable[[np.random.Generator, int], Any] | Floats | None = None
+    y: Floats | None = None
     X: Any = None
+    weights: Floats | None = None
+    nulls: Callable[[np.random.Generator, int], Any] | Floats | None = None
+    design: Any = None
+    allow: Any = frozenset()
+    family: Family | None = None
+    quantile: float | None = None
+    errors: ErrorModel | None = None
+    held_out: bool = False
     refit: "Callable[[Ints], Fit] | None" = None
     name: str = "custom fit"
-    origin: Origin = field(default_factory=Origin)
+    target: str | None = None
+    unit: str = "residual"
+    arrangement: Arrangement = field(default_factory=Arrangement)  # as the model knows it
+    rows: Any = None  # `Rows`: where these rows are among those that the user gave
+    given: Table | None = None  # all those rows, incomplete ones too
+    notes: tuple[Fact, ...] = ()
 
     def __post_init__(self) -> None:
-        fitted, resid = vector(self.fitted, "fitted"), vector(self.resid, "resid")
-        if len(fitted) != len(resid):
-            raise CannotCheck(f"fitted has {len(fitted):,} rows, but resid has {len(resid):,}.")
-        if np.isnan(fitted.sum() + resid.sum()):
-            raise CannotCheck(
-                "Some fitted values or residuals are missing. Drop incomplete rows before fitting "
-                "(missing='drop' in statsmodels), and check that the fit converged."
-            )
-        object.__setattr__(self, "fitted", fitted)
-        object.__setattr__(self, "resid", resid)
-        object.__setattr__(self, "X", variables(self.X, len(resid)))
+        given = {name: getattr(self, name) for name in ("fitted", "resid", "y", "weights")}
+        settled: dict[str, Any] = {k: vector(v, k) for k, v in given.items() if v is not None}
+        n = len(settled["resid"])
+        for name, values in settled.items():
+            if len(values) != n:
+                raise CannotCheck(f"{name} has {len(values):,} rows, but resid has {n:,}.")
+            if math.isnan(values.sum()):
+                raise CannotCheck(
+                    "Some fitted values or residuals are missing. Drop incomplete rows before "
+                    "fitting (missing='drop' in statsmodels), and check that the fit converged."
+                )
+        settled |= {"X": variables(self.X, n), "rows": self.rows or Rows(n)}
+        if not isinstance(self.allow, frozenset):
+            settled["allow"] = allowed_patterns(self.allow)
+        if self.design is not None and not isinstance(self.design, Design):
+            settled["design"] = Design(np.asarray(self.design, np.float64).reshape(n, -1))
+        if isinstance(self.family, str):
+            settled["family"] = Family.named(self.family)
+        self.__dict__.update(settled)
 
     @property
     def n(self) -> int:
         return len(self.resid)
 
     @property
-    def y(self) -> Floats:
-        return self.fitted + self.resid if self.origin.y is None else self.origin.y
+    def outcome(self) -> Floats:
+        return self.fitted + self.resid if self.y is None else self.y
 
-    @property
-    def rows(self) -> Rows:
-        return self.origin.rows or Rows(self.n)
+    def with_resid(self, resid: Floats) -> "Fit":
+        return replace(self, resid=resid)
 
-    def under(self, allow: frozenset[str], order: Ints) -> "Fit":
-        """The fit to test when `allow` is accepted."""
-        return self.origin.under(allow, order) if self.origin.under else self
+    def arranged(self, arrangement: Arrangement) -> "Fit":
+        return replace(self, arrangement=arrangement)
 
     def __repr__(self) -> str:
-        return f"<Fit: {self.name}, {self.n:,} rows>"
+        return f"<Fit: {self.name}, {self.n or self.rows.given:,} rows>"

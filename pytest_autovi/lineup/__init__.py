@@ -1,1 +1,1 @@
-"""The test: null draws, the p-value, severity and findings."""
+"""The test itself, over all views and detectors. It knows no model and no English."""

@@ -3,8 +3,8 @@
 Nulls are drawn in stages, and drawing stops once the count of nulls that reach the observed score
 settles the verdict. Outcomes are ranked from the earliest failure to the earliest pass, and p is
 the chance that a correct model's outcome ranks at least as low. That chance is known exactly,
-because a correct model's plot is exchangeable with its nulls, so the count grows as in a Polya
-urn. With a single stage it is the usual (1 + count) / (1 + draws).
+because a correct model's plot is exchangeable with its nulls, so the count is beta-binomial.
+With a single stage it is the usual (1 + count) / (1 + draws).
 """
 
 import math
@@ -37,8 +37,7 @@ class Stage:
         return min(float(f"{self.p_values[count]:.9g}"), 1.0)
 
 
-@lru_cache(maxsize=64)
-def stages(alpha: float, null_draws: int | None, available: int | None) -> tuple[Stage, ...]:
+def require_enough(alpha: float, null_draws: int | None, available: int | None) -> None:
     """`available` is how many nulls exist, for a model that brings a fixed number."""
     needed = math.ceil(1 / alpha - 1 - 1e-9)
     if available is not None and available < max(needed, null_draws or 0):
@@ -47,25 +46,27 @@ def stages(alpha: float, null_draws: int | None, available: int | None) -> tuple
             f"{asked} needs at least {max(needed, null_draws or 0):,} null draws, but the model "
             f"brings {available:,}. Simulate more of them."
         )
-    if null_draws is not None:
-        if null_draws < needed:
-            raise CannotCheck(
-                f"With null_draws={null_draws}, p can't go below {1 / (null_draws + 1):.3g}, so a "
-                f"check at alpha={alpha:g} could never fail. Use {needed:,} or more, or leave "
-                "null_draws out."
-            )
-        return (Stage(null_draws, range(0), np.empty(0)),)
+    if null_draws is not None and null_draws < needed:
+        raise CannotCheck(
+            f"With null_draws={null_draws}, p can't go below {1 / (null_draws + 1):.3g}, so a "
+            f"check at alpha={alpha:g} could never fail. Use {needed:,} or more, or leave "
+            "null_draws out."
+        )
 
+
+@lru_cache(maxsize=64)
+def stages(alpha: float) -> tuple[Stage, ...]:
     # Enough that about a hundred nulls lie past the threshold; twenty when that would take long.
     last = math.ceil(min(100 / alpha, max(20 / alpha, 100_000))) - 1
-    last = min(last, available or last)
     looks = [*_LOOKS, *(k * 10**power for power in range(3, 8) for k in (2, 5, 10))]
     plan = []
     drawn, failed_before = 0, 0.0
     going_on = {0: 1.0}  # the chance of each count, among runs that haven't stopped
     for draws in [*(look - 1 for look in looks if look - 1 < last), last]:
         counts = np.arange(min(draws, int(8 * alpha * draws) + 40) + 1)
-        chances = sum(c * _urn(k, drawn, draws - drawn, counts) for k, c in going_on.items())
+        chances = sum(
+            c * _beta_binomial(k, drawn, draws - drawn, counts) for k, c in going_on.items()
+        )
         chances = np.asarray(chances)
         at_most = bdtr(counts, draws, alpha)
         low, high = int((at_most < _DOUBT).sum()), int((at_most <= 1 - _DOUBT).sum()) + 1
@@ -77,7 +78,7 @@ def stages(alpha: float, null_draws: int | None, available: int | None) -> tuple
     return tuple(plan)
 
 
-def _urn(count: int, drawn: int, more: int, totals: Floats) -> Floats:
+def _beta_binomial(count: int, drawn: int, more: int, totals: Floats) -> Floats:
     """The chance of each total after `more` draws, given `count` in the first `drawn`."""
     new = (totals - count).clip(0, more)
     ways = -betaln(new + 1, more - new + 1) - math.log(more + 1)

@@ -1,104 +1,106 @@
-"""A contest and its symptoms -> the verdict. Shared by every kind of check."""
+"""A test's outcome and its symptoms -> the verdict. Shared by every kind of check."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from pytest_autovi.fits.fit import Symptom
-from pytest_autovi.lineup.contest import Contest
-from pytest_autovi.lineup.result import Finding, Result
-from pytest_autovi.lineup.severity import mvi, rank, severity_of, severity_of_divergence
-from pytest_autovi.lineup.sketch import Sketch
+import numpy as np
+
+from pytest_autovi.arrays import Floats
+from pytest_autovi.detectors.plots import SCORE_PER_NAT
+from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.lineup.max_t import Outcome
+from pytest_autovi.lineup.severity import mvi, rank, severity_of
 from pytest_autovi.options import Options
-from pytest_autovi.wording import printable
+from pytest_autovi.patterns import MODERATE
+from pytest_autovi.result import Finding, Result, Sketch
 
-# Within these factors, other rows or another seed could well give the other verdict.
+# Within this factor of alpha, other rows or another seed could well give the other verdict.
 _CLOSE_P = 1.6
-_CLOSE_MVI = 0.2
+
+_USUAL_NULL_SCORE = 1.3  # nulls that score higher share a feature with the real plot
 
 
-@dataclass(frozen=True)
-class Subject:
-    """What was checked."""
-
-    kind: str
-    model: str
-    views: tuple[str, ...]
-    n: int
-    n_dropped: int
-    effective_n: float  # the number of rows that the scores grow with
-    notes: tuple[str, ...]
+def plotted_severity(outcome: Outcome, views: int, n: int) -> str:
+    """The severity of what the network saw, less anything that the nulls show too."""
+    scores = outcome.scores[:views] * SCORE_PER_NAT
+    shared = np.maximum(np.exp(scores[:, 1:].mean(axis=1)) - math.exp(_USUAL_NULL_SCORE), 0)
+    own = np.log(np.maximum(np.exp(scores[:, 0]) - shared, 1))
+    seen = outcome.standings[:views, 0] >= outcome.to_beat
+    return severity_of(mvi(float((own * seen).max()), n))
 
 
 def conclude(
-    subject: Subject,
-    contest: Contest,
+    outcome: Outcome,
     options: Options,
-    diagnose: Callable[[], list[Symptom]],
-    sketch: Callable[[int], Sketch],
-    *,
-    by_score: bool = True,
+    views: Sequence[str],
+    symptoms: Sequence[Symptom],
+    notes: Sequence[Fact],
+    sketch: Callable[[int, Sequence[Symptom]], Sketch],
+    **fields: Any,
 ) -> Result:
-    """`diagnose` is called only if the plot stands out, and `sketch` with the view to show.
+    """The outcome's first statistics are the network's, one for each of `views`.
 
-    Without `by_score`, only the symptoms' own severities count, not the network's.
+    Each symptom's `at_least` is its settled severity. `sketch` takes the view to show, and the
+    symptoms that are reported.
     """
-    views, n = subject.views, subject.effective_n
-    shown = int(contest.margins.argmax())
-    index = mvi(float(contest.observed.max()), n)
-    severity, findings, notes = None, [], list(subject.notes)
-    if contest.p_value <= options.alpha:
-        symptoms = diagnose()
-        floor = severity_of(index) if by_score else "weak"
-        severity = max([floor, *(s.at_least for s in symptoms)], key=rank)
-        for place, s in enumerate(symptoms):
-            own = max(
-                s.at_least,
-                severity_of_divergence(s.divergence, n) if by_score else "weak",
-                key=rank,
-            )
-            own = min(own, severity, key=rank) if place or severity != floor else severity
-            findings.append(
-                Finding(s.pattern, s.view or views[shown], own, s.description, s.advice)
-            )
-        findings.sort(key=lambda finding: -rank(finding.severity))
-        shown = views.index(findings[0].view) if findings else shown
-    passed = not findings or rank(findings[0].severity) < rank(options.min_severity)
+    standings, to_beat = outcome.standings, outcome.to_beat
+    shown = int(standings[: len(views), 0].argmax())
+    symptoms = sorted(symptoms, key=lambda symptom: -rank(symptom.at_least))
+    severity = symptoms[0].at_least if symptoms else None
+    passed = severity is None or rank(severity) < rank(options.min_severity)
+    notes = list(notes)
+    if symptoms and symptoms[0].view in views:
+        shown = views.index(symptoms[0].view)
+    least = min(rank(options.min_severity), rank(MODERATE))
+    reported = [] if passed else [s for s in symptoms if rank(s.at_least) >= least]
 
-    if passed and findings:
-        notes.append(
-            f"Significant but {severity}, so it passes: {findings[0].pattern} against "
-            f"{printable(findings[0].view)} ({findings[0].description})."
-        )
-    could_fail = not passed or (
-        by_score and rank(severity_of(index + _CLOSE_MVI)) >= rank(options.min_severity)
-    )
-    if could_fail and options.alpha / _CLOSE_P <= contest.p_value <= options.alpha * _CLOSE_P:
-        notes.append("Close to the line: p is near alpha, so a few rows could change the verdict.")
-    elif severity and by_score and severity == severity_of(index):
-        below, above = (rank(severity_of(index + step)) for step in (-_CLOSE_MVI, _CLOSE_MVI))
-        if below < rank(options.min_severity) <= above:
-            notes.append(
-                f"Close to the line: the severity is on the edge of {options.min_severity}."
-            )
+    def finding(s: Symptom) -> Finding:
+        return Finding(s.pattern, s.view or views[shown], s.at_least, s.rows, s.effect, s.remedy)
 
-    least = min(rank(options.min_severity), rank("moderate"))
-    vss = float(contest.observed[shown])
+    if passed and symptoms:
+        notes.append(Fact("too_small_to_fail", finding=finding(symptoms[0])))
+    if (not passed and options.alpha / _CLOSE_P <= outcome.p_value <= options.alpha) or (
+        passed and options.alpha < outcome.p_value <= options.alpha * _CLOSE_P
+    ):
+        notes.append(Fact("close_to_alpha"))
+
+    scores = _scores_in_view(outcome, standings, to_beat, len(views), shown).tolist()
     return Result(
         passed=passed,
         alpha=options.alpha,
-        p_value=contest.p_value,
+        p_value=outcome.p_value,
         view=views[shown],
-        vss=vss,
-        null_vss=tuple(contest.null_vss[shown].tolist()),
-        threshold=float(contest.thresholds[shown]),
-        mvi=mvi(vss, n),
+        vss=scores[0],
+        null_vss=tuple(scores[1:]),
+        threshold=_as_score(outcome, shown, to_beat),
+        mvi=mvi(scores[0], max(fields["n"], 1)),
         severity=severity,
-        findings=() if passed else tuple(f for f in findings if rank(f.severity) >= least),
-        notes=tuple(notes),
-        n=subject.n,
-        n_dropped=subject.n_dropped,
-        model=subject.model,
-        views=views,
-        kind=subject.kind,
-        sketch=sketch(shown),
+        findings=tuple(map(finding, reported)),
+        remarks=tuple(notes),
+        views=tuple(views),
+        sketch=sketch(shown, reported),
+        **fields,
+    )
+
+
+def _as_score(outcome: Outcome, view: int, standing: Any) -> Any:
+    centre, scale = outcome.centre[view].item(), outcome.scale[view].item()
+    return SCORE_PER_NAT * (centre + scale * standing)
+
+
+def _scores_in_view(
+    outcome: Outcome, standings: Floats, to_beat: float, views: int, shown: int
+) -> Floats:
+    """Each plot's score in one view or, if higher, another detector's on that view's scale.
+
+    Past the threshold -log p grows with the divergence, and a score with its log.
+    """
+    scores = outcome.scores[shown] * SCORE_PER_NAT
+    if len(standings) == views:
+        return np.asarray(scores)
+    other = standings[views:].max(axis=0)
+    beyond = np.log1p(np.maximum(other - to_beat, 0) * (SCORE_PER_NAT / 2))
+    return np.asarray(
+        np.maximum(scores, _as_score(outcome, shown, np.minimum(other, to_beat)) + beyond)
     )

@@ -14,8 +14,8 @@ from pytest_autovi.plugin.selection import Selection
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from pytest_autovi.lineup.result import Result
     from pytest_autovi.plugin.checker import Checker
+    from pytest_autovi.result import Result
 
 _GATE_FILE = re.compile(r"(.+\.)?autovi\.ya?ml", re.IGNORECASE)
 

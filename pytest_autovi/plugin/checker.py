@@ -12,13 +12,11 @@ from typing import Any
 import pytest
 
 from pytest_autovi.errors import CannotCheck, ResidualsNotOk
-from pytest_autovi.lineup.check import check
-from pytest_autovi.lineup.result import Result
 from pytest_autovi.options import CHECK_OPTIONS, DRIFT_OPTIONS, NAMES, NO_WORSE_OPTIONS, Options
 from pytest_autovi.plugin import names, settings
 from pytest_autovi.plugin.pending import Pending, Queue
-from pytest_autovi.reports.records import FAILED, PASSED, UNCHECKED, WARNED, Record
-from pytest_autovi.reports.text import message
+from pytest_autovi.reports.records import FAILED, UNCHECKED, Record
+from pytest_autovi.result import Result
 
 _KEY = pytest.StashKey["Checker"]()
 
@@ -45,9 +43,13 @@ class Checker:
         self, model: Any, X: Any = None, y: Any = None, *, name: str | None = None, **options: Any
     ) -> Result:
         __tracebackhide__ = True
-        return self.run(
-            lambda chosen, _: check(model, X, y, **chosen), CHECK_OPTIONS, name, options
-        )
+
+        def job(chosen: dict[str, Any], record: Record) -> Result:
+            from pytest_autovi.fixes.search import check_with_fix
+
+            return check_with_fix(model, X, y, **chosen)
+
+        return self.run(job, (*CHECK_OPTIONS, "fix"), name, options)
 
     def no_worse(
         self,
@@ -81,10 +83,10 @@ class Checker:
 
     def drift_job(self, model: Any, X: Any, y: Any, baseline: Any) -> Job:
         def job(options: dict[str, Any], record: Record) -> Result:
-            from pytest_autovi.baselines.drift import check_drift
+            from pytest_autovi.checks.drift import check_drift
 
             if isinstance(baseline, str | os.PathLike):
-                record["baseline"] = {"path": str(Path(baseline).resolve()), "use": "drift"}
+                record.baseline = {"path": str(Path(baseline).resolve()), "use": "drift"}
             return check_drift(model, X, y, baseline=baseline, **options)
 
         return job
@@ -92,13 +94,13 @@ class Checker:
     def no_worse_job(self, model: Any, X: Any, y: Any, baseline: Any) -> Job:
         def job(options: dict[str, Any], record: Record) -> Result:
             from pytest_autovi.baselines.baseline import Baseline
-            from pytest_autovi.baselines.no_worse import check_no_worse
-            from pytest_autovi.baselines.tally import rereadable
+            from pytest_autovi.checks.no_worse import check_no_worse
+            from pytest_autovi.fits.partitions import rereadable
 
             if not isinstance(baseline, str | os.PathLike):
                 return check_no_worse(model, X, y, baseline=baseline, **options)
             path = Path(baseline).resolve()
-            record["baseline"] = entry = {"path": str(path), "use": "no-worse"}
+            record.baseline = entry = {"path": str(path), "use": "no-worse"}
             if self.settings.update:
                 # Only the controller writes, once it knows that no drift check uses the file.
                 old = Baseline.load(path) if path.exists() else None
@@ -108,7 +110,7 @@ class Checker:
                 entry |= {
                     "old": str(old or ""),
                     "new": str(new),
-                    "text": "" if new == old else new.stored.text,
+                    "text": "" if new == old else new.text,
                 }
                 return result
             if not path.exists():
@@ -129,40 +131,22 @@ class Checker:
         line: int | None = None,
     ) -> Result:
         __tracebackhide__ = True
-        record = Record(
-            test=self.item.nodeid,
-            name=None if name is None else f"{name}",
-            verdict=UNCHECKED,
-            broke_test=False,
-            outside_test=False,
-            message="",
-            file=str(self.item.path),
-            line=line or self._calling_line(),
-            plot=None,
-            plot_error=None,
-            result=None,
-            baseline=None,
-        )
-        count = self._count("figure", record["name"])
+        label = None if name is None else f"{name}"
+        record = Record(self.item.nodeid, label, str(self.item.path), line or self._calling_line())
+        count = self._count("figure", record.name)
         try:
             options, warn_only = self._options(given, accepted)
             with self._own_threads():
                 result = job(options, record)
         except CannotCheck as error:
-            record["message"] = str(error)
+            record.refused(str(error))
             failure: Exception = CannotCheck(str(error))  # a new one, with no frames of ours
         else:
-            record["verdict"] = PASSED if result else WARNED if warn_only else FAILED
-            record["result"] = {
-                k: v for k, v in result.to_dict().items() if k not in ("null_vss", "boot_vss")
-            }
-            if self.settings.plots == "all" or (self.settings.plots == "failed" and not result):
-                self._draw(result, record, count)
-            record["message"] = message(result) + f"\nPlots: {record['plot']}" * bool(
-                record["plot"]
-            )
-            failure = ResidualsNotOk(record["message"], result)
-        broke = record["verdict"] in (FAILED, UNCHECKED)
+            record.concluded(result, warn_only=warn_only)
+            self._draw(result, record, count)
+            record.message += f"\nPlots: {record.plot}" if record.plot else ""
+            failure = ResidualsNotOk(record.message, result)
+        broke = record.verdict in (FAILED, UNCHECKED)
         self._queue.add(Pending(record, failure if broke else None))
         if broke:
             raise failure
@@ -190,16 +174,25 @@ class Checker:
         return options, warn_only
 
     def _draw(self, result: Result, record: Record, count: int) -> None:
-        path = self.settings.folder / names.figure_name(self.item.nodeid, record["name"], count)
+        wanted = self.settings.plots
+        if wanted == "none" or (wanted == "failed" and result.passed):
+            return
+        path = self.settings.folder / names.figure_name(self.item.nodeid, record.name, count)
         try:
-            from pytest_autovi.reports.plots import plot_report, png
+            if wanted == "auto" and result.passed and result.kind == "residuals":
+                from pytest_autovi.reports.figures.card import card
 
-            picture = png(plot_report(result))
+                picture = card(result)
+            else:
+                from pytest_autovi.reports.figures.plots import plot_report
+                from pytest_autovi.reports.figures.style import png
+
+                picture = png(plot_report(result))
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(picture)
-            record["plot"] = self._shown(path)
+            record.plot = self._shown(path)
         except Exception as error:  # a report never changes a verdict
-            record["plot_error"] = f"{type(error).__name__}: {error}"
+            record.plot_error = f"{type(error).__name__}: {error}"
 
     def _count(self, purpose: str, name: str | None) -> int:
         self._calls[purpose, name] += 1

@@ -12,7 +12,7 @@ import pytest
 from pytest_autovi.plugin import names, results, settings, update
 from pytest_autovi.plugin.selection import Collected
 from pytest_autovi.reports import github, junit, terminal
-from pytest_autovi.reports.records import Record, label, tally, worst_first
+from pytest_autovi.reports.records import Record, tally, worst_first
 from pytest_autovi.wording import printable
 
 
@@ -33,10 +33,10 @@ class Closing:
             self.lines, self.errors = update.write_baselines(evidence)
             self.lines += update.unused_baselines(evidence)
         self.errors += [
-            f"A check failed where {label(record)} couldn't see it, as in a thread that it didn't "
-            f"wait for.\n{record['message']}"
+            f"A check failed where {record.label} couldn't see it, as in a thread that it didn't "
+            f"wait for.\n{record.message}"
             for record in records
-            if record["outside_test"]
+            if record.outside_test
         ]
         if not records:
             return
@@ -48,7 +48,7 @@ class Closing:
             )
         elif not chosen.suite_size:
             self.lines += terminal.chance_note(records)
-        for problem in dict.fromkeys(filter(None, (record["plot_error"] for record in records))):
+        for problem in dict.fromkeys(filter(None, (record.plot_error for record in records))):
             self.lines.append(f"Couldn't write a figure: {printable(problem, 300)}")
 
         with self._attempt("results.json"):
@@ -57,7 +57,7 @@ class Closing:
         if chosen.junit:
             by_marker = defaultdict(list)
             for record in records:
-                by_marker[names.digest(record["test"])].append(record)
+                by_marker[names.digest(record.test)].append(record)
             with self._attempt("the JUnit attachments"):
                 junit.attach(chosen.junit, by_marker, root, _workspace(root))
         if summary := os.environ.get("GITHUB_STEP_SUMMARY"):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +13,8 @@ from pytest_autovi.files.gate import Entry, read_gate
 from pytest_autovi.plugin import names
 
 if TYPE_CHECKING:
-    from pytest_autovi.lineup.result import Result
     from pytest_autovi.reports.records import Record
+    from pytest_autovi.result import Result
 
 
 def is_workflow(path: Path) -> bool:
@@ -42,22 +43,20 @@ class GateCheck(pytest.Item):
         self.add_marker("autovi")
 
     def runtest(self) -> None:
-        from pytest_autovi.files.models import Batches, check_source, like_baseline
+        from pytest_autovi.files import models
         from pytest_autovi.plugin.checker import Checker
 
         entry, checker = self.autovi_entry, Checker.of(self)
 
         def job(options: "dict[str, Any]", record: "Record") -> "Result":
-            source = entry.source.with_family(options.pop("family", None))
+            source = replace(entry.source, family=options.pop("family", None))
             if entry.drift:
-                return checker.drift_job(
-                    Batches(like_baseline(source, entry.drift)), None, None, entry.drift
-                )(options, record)
+                with models.batches(models.like_baseline(source, entry.drift, options)) as rows:
+                    return checker.drift_job(rows, None, None, entry.drift)(options, record)
             if entry.no_worse:
-                return checker.no_worse_job(Batches(source), None, None, entry.no_worse)(
-                    options, record
-                )
-            return check_source(source, options)
+                with models.batches(source) as rows:
+                    return checker.no_worse_job(rows, None, None, entry.no_worse)(options, record)
+            return models.check_source(source, options)
 
         checker.run(job, entry.accepted, None, entry.options, entry.line)
 

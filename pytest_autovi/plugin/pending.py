@@ -12,19 +12,17 @@ import tempfile
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pytest
 
-if TYPE_CHECKING:
-    from pytest_autovi.reports.records import Record
+from pytest_autovi.reports.records import Record
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 @dataclass
 class Pending:
-    record: "Record"
+    record: Record
     failure: Exception | None
     thread: threading.Thread | None = field(default_factory=threading.current_thread)
 
@@ -43,7 +41,7 @@ class Pending:
         if frame.f_code.co_flags & inspect.CO_COROUTINE and frame.f_lasti == traceback.tb_lasti:
             return True  # the coroutine never went on, so its task holds the exception
         file, package = frame.f_code.co_filename, frame.f_globals.get("__name__", "").split(".")[0]
-        return file.startswith(_LIBRARIES) and file != self.record["file"] and package != "_pytest"
+        return file.startswith(_LIBRARIES) and file != self.record.file and package != "_pytest"
 
     def is_behind(self, error: BaseException | None) -> bool:
         """Whether the failure is `error`, its cause, or a member of its group."""
@@ -76,13 +74,14 @@ class Queue:
             return
         descriptor = os.open(self._from_children, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         with os.fdopen(descriptor, "wb", buffering=0) as file:
-            file.write(json.dumps([check.record, bool(check.failure)]).encode() + b"\n")
+            file.write(json.dumps([vars(check.record), bool(check.failure)]).encode() + b"\n")
 
     def peek(self) -> list[Pending]:
         if self._from_children.exists():
             for line in self._from_children.read_bytes().splitlines():
-                record, failed = json.loads(line)
-                failure = AssertionError(record["message"]) if failed else None
+                fields, failed = json.loads(line)
+                record = Record(**fields)
+                failure = AssertionError(record.message) if failed else None
                 self._checks.append(Pending(record, failure, thread=None))
             self._from_children.unlink()
         return self._checks[:]

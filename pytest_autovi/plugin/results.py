@@ -13,7 +13,7 @@ _KEYS = ("test", "name", "verdict", "message", "plot", "result")
 
 
 def write(folder: Path, records: "list[Record]") -> None:
-    checks = [{key: value for key, value in r.items() if key in _KEYS} for r in records]
+    checks = [{key: getattr(record, key) for key in _KEYS} for record in records]
     folder.mkdir(parents=True, exist_ok=True)
     (folder / NAME).write_text(json.dumps({"checks": checks}, indent=1) + "\n", "utf-8")
 

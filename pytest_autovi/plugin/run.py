@@ -7,10 +7,10 @@ import pytest
 
 from pytest_autovi.plugin import pending, results, settings
 from pytest_autovi.plugin.selection import Collected, Selection, makes_checks
+from pytest_autovi.reports.records import Record
 
 if TYPE_CHECKING:
     from pytest_autovi.plugin.closing import Closing
-    from pytest_autovi.reports.records import Record
 
 
 class Run:
@@ -54,14 +54,21 @@ class Run:
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.records += getattr(report, "autovi", ())
+        self.records += [Record(**fields) for fields in getattr(report, "autovi", ())]
         if self.settings.update:
             self.passed[report.nodeid] = self.passed.get(report.nodeid, True) and report.passed
 
     @pytest.hookimpl(optionalhook=True)
+    def pytest_html_results_table_row(self, report: pytest.TestReport, cells: list[str]) -> None:
+        if records := getattr(report, "autovi", None):
+            from pytest_autovi.plugin.attachments import with_verdicts
+
+            cells[:] = with_verdicts(cells, [Record(**fields) for fields in records])
+
+    @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         late, collected = getattr(node, "workeroutput", {}).get("autovi", ([], None))
-        self.records += late
+        self.records += [Record(**fields) for fields in late]
         self.collected = self.collected or collected
 
     @pytest.hookimpl(trylast=True)  # after the JUnit file is written
@@ -70,7 +77,7 @@ class Run:
         if self.settings.update and self.collected is None:
             self.collected = self.selection.collected(self.config)
         if hasattr(self.config, "workeroutput"):
-            self.config.workeroutput["autovi"] = late, self.collected
+            self.config.workeroutput["autovi"] = list(map(vars, late)), self.collected
             return
         self.records += late
         if session.exitstatus not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
@@ -94,20 +101,18 @@ class Run:
         __tracebackhide__ = True
         queue = self.config.stash.get(pending.KEY, None)
         for check in queue.peek() if queue else ():
-            if check.failure and check.is_lost and check.record["test"] == item.nodeid:
+            if check.failure and check.is_lost and check.record.test == item.nodeid:
                 raise check.failure.with_traceback(None)
 
-    def _take(
-        self, error: BaseException | None, report: pytest.TestReport | None
-    ) -> "list[Record]":
+    def _take(self, error: BaseException | None, report: pytest.TestReport | None) -> list[Record]:
         """The pending records, with what became of each failure."""
         queue = self.config.stash.get(pending.KEY, None)
         checks = queue.take() if queue else []
         for check in checks:
-            own = report if report and report.nodeid == check.record["test"] else None
+            own = report if report and report.nodeid == check.record.test else None
             if own and check.is_behind(error):
-                check.record["broke_test"] = own.failed
+                check.record.broke_test = own.failed
             elif check.is_lost and not hasattr(own, "wasxfail"):
-                check.record["broke_test"] = True
-                check.record["outside_test"] = not (own and own.failed)
+                check.record.broke_test = True
+                check.record.outside_test = not (own and own.failed)
         return [check.record for check in checks]

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from pytest_autovi.errors import CannotCheck, choices
-from pytest_autovi.options import FROM_TEXT, Options, from_text
+from pytest_autovi.options import FROM_TEXT, Options, from_text, names_in, truth_of
 
 PLOTS = ("auto", "all", "failed", "none")
 
@@ -27,7 +27,19 @@ _WARN_ONLY_HELP = "report failed checks without failing their tests"
 def declare(parser: pytest.Parser) -> None:
     group = parser.getgroup("autovi", "residual checks of regression models")
     for name, text in _TEXTS.items():
-        group.addoption(f"--autovi-{name.replace('_', '-')}", metavar=name.upper(), help=text)
+        flag = f"--autovi-{name.replace('_', '-')}"
+        if _convert(name) is truth_of:
+            group.addoption(flag, action="store_const", const="true", help=text)
+            opposite = flag.replace("autovi", "autovi-no")
+            group.addoption(
+                opposite,
+                action="store_const",
+                const="false",
+                dest=f"autovi_{name}",
+                help=f"the opposite of {flag}",
+            )
+        else:
+            group.addoption(flag, metavar=name.upper(), help=text)
         parser.addini(f"autovi_{name}", text, _ini_type(name), default=None)
     group.addoption("--autovi-plots", nargs="?", const="all", metavar="WHICH", help=_PLOTS_HELP)
     parser.addini("autovi_plots", _PLOTS_HELP, default=None)
@@ -60,7 +72,7 @@ class Settings:
     options: dict[str, Any]
     suite_size: int | None
     folder: Path
-    plots: str  # "all", "failed" or "none"
+    plots: str  # one of PLOTS; "auto" only where there is a report
     warn_only: bool
     update: bool
     junit: Path | None
@@ -73,7 +85,7 @@ class Settings:
         def given(name: str) -> Any:
             flag = config.getoption(f"autovi_{name}")
             value = _ini(config, f"autovi_{name}") if flag is None else flag
-            if value is not None and name == "vss_model":
+            if value is not None and name in ("vss_model", "history"):
                 return str((config.rootpath if flag is None else here) / Path(value).expanduser())
             return value
 
@@ -93,7 +105,7 @@ class Settings:
             options,
             size and int(size),
             folder(config),
-            ("all" if junit or html else "failed") if plots == "auto" else plots,
+            "failed" if plots == "auto" and not (junit or html) else plots,
             warn_only,
             config.getoption("autovi_update"),
             here / Path(os.path.expandvars(junit)).expanduser() if junit else None,
@@ -104,12 +116,14 @@ class Settings:
 KEY = pytest.StashKey[Settings]()
 
 
+def _convert(name: str) -> Any:
+    return int if name == "suite_size" else FROM_TEXT.get(name, (str,))[0]
+
+
 def _ini_type(name: str) -> Any:
-    """So that pyproject.toml can hold numbers and lists."""
-    if name in ("allow", "against"):
-        return "linelist"
-    convert = int if name == "suite_size" else FROM_TEXT.get(name, (str,))[0]
-    return "float" if convert is float else "int" if convert is int else "string"
+    """So that pyproject.toml can hold numbers, lists and booleans."""
+    types = {names_in: "linelist", truth_of: "bool", float: "float", int: "int"}
+    return types.get(_convert(name), "string")
 
 
 def _ini(config: pytest.Config, name: str) -> str | None:

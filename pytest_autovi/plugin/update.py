@@ -25,7 +25,7 @@ class Evidence:
 
     @cached_property
     def uses(self) -> list[dict[str, str]]:
-        return [r["baseline"] for r in worst_first(self.records) if r["baseline"]]
+        return [r.baseline for r in worst_first(self.records) if r.baseline]
 
     @cached_property
     def ran(self) -> dict[str, bool]:
@@ -43,7 +43,7 @@ class Evidence:
             )
         if not path.exists() or path.parent.parent.name == names.BASELINES:
             return None
-        checked = {r["test"] for r in self.records if r["baseline"]}
+        checked = {r.test for r in self.records if r.baseline}
         unheard = [
             t for t in self.collected["drift_tests"] if t not in checked and not self.ran.get(t)
         ]

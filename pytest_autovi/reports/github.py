@@ -1,18 +1,10 @@
 """GitHub Actions: the job summary, and annotations. Neither needs a token, so forks get both."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_autovi.reports.records import (
-    COLUMNS,
-    PASSED,
-    WARNED,
-    Record,
-    label,
-    row,
-    tally,
-    worst_first,
-)
+from pytest_autovi.reports.records import PASSED, WARNED, Record, table_of, tally, worst_first
 
 # GitHub's limits for one step.
 SUMMARY_BYTES = 1024 * 1024
@@ -25,14 +17,15 @@ _SPARE_BYTES = 2000
 def summary(records: list[Record], room: int = SUMMARY_BYTES) -> str:
     """A table of all checks, then each failure, for as long as there is room."""
     records = worst_first(records)
-    parts = [f"## autovi: {tally(records)}\n\n", _line(COLUMNS), "|---" * len(COLUMNS) + "|\n"]
-    parts += [_line(row(record)) for record in records]
+    parts = [
+        f"## autovi: {tally(records)}\n\n",
+        *table(table_of(records)).splitlines(keepends=True),
+    ]
     for record in records:
-        if record["verdict"] != PASSED:
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", record["message"]))])
-            parts.append(
-                f"\n### {_text(label(record))}\n\n{fence}text\n{record['message']}\n{fence}\n"
-            )
+        shown = [] if record.verdict == PASSED else [record.message]
+        if block := "\n\n".join(filter(None, [*shown, "\n".join(record.trend)])):
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block))])
+            parts.append(f"\n### {text(record.label)}\n\n{fence}text\n{block}\n{fence}\n")
     room -= _SPARE_BYTES
     for k, part in enumerate(parts):
         room -= len(part.encode(errors="replace"))
@@ -47,30 +40,30 @@ def annotations(records: list[Record], workspace: Path) -> list[str]:
     """One workflow command for each test that a check failed or warned in."""
     by_test: dict[str, str] = {}
     for record in worst_first(records):
-        if not record["broke_test"] and record["verdict"] != WARNED:
+        if not record.broke_test and record.verdict != WARNED:
             continue
-        file = Path(record["file"])
+        file = Path(record.file)
         file = file.relative_to(workspace) if file.is_relative_to(workspace) else file
-        where = f"file={_property(file.as_posix())},line={record['line']}"
-        title = _property(f"autovi: {label(record)}")
-        level = "error" if record["broke_test"] else "warning"
-        # Annotations are set in a proportional font, so the text plot is left to the summary.
-        blocks = (b for b in record["message"].split("\n\n") if not b.startswith("  observed, "))
-        text = _data("\n\n".join(blocks)[: _ANNOTATION_CHARACTERS // 2])
-        by_test.setdefault(record["test"], f"::{level} {where},title={title}::{text}")
+        where = f"file={_property(file.as_posix())},line={record.line}"
+        title = _property(f"autovi: {record.label}")
+        level = "error" if record.broke_test else "warning"
+        message = _data(record.annotation[: _ANNOTATION_CHARACTERS // 2])
+        by_test.setdefault(record.test, f"::{level} {where},title={title}::{message}")
     return list(by_test.values())[:_ANNOTATIONS]
 
 
-def _line(cells: tuple[str, ...]) -> str:
-    return "| " + " | ".join(map(_text, cells)) + " |\n"
+def table(rows: Sequence[tuple[str, ...]]) -> str:
+    """In Markdown. The first row is the head."""
+    head, *body = ("| " + " | ".join(map(text, cells)) + " |\n" for cells in rows)
+    return "".join([head, "|---" * len(rows[0]) + "|\n", *body])
 
 
-def _text(text: str) -> str:
+def text(plain: str) -> str:
     """Markdown's and HTML's marks as character references, which are only ever text."""
     return re.sub(
-        r"[\\`*\[\]<>|&~#!$@]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.",
+        r"[\\`*\[\]<|&~#!$@]|(?<!-)>|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.",
         lambda m: f"&#{ord(m[0])};",
-        text,
+        plain,
     )
 
 

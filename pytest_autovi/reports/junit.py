@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
-from pytest_autovi.reports.records import Record, row, worst_first
+from pytest_autovi.reports.records import Record, worst_first
 
 # A property that tells which test a testcase is. The xunit2 schema has none, so it is taken out.
 MARKER = "autovi-test"
@@ -24,15 +24,15 @@ def attach(path: Path, by_marker: Mapping[str, list[Record]], root: Path, worksp
         lines = []
         # GitLab shows only the first attachment, so a failure's comes first.
         for record in worst_first(by_marker.get(marker.get("value", ""), [])):
-            verdict, name, p, vss, finding = row(record)
+            verdict, name, metric, _, p, vss, finding = record.row
             figures = f" p={p} vss={vss}" if p else ""
             lines.append(
-                f"autovi: verdict={verdict}{figures} check={name} {finding}".strip().replace(
+                f"autovi: verdict={verdict}{figures} check={name} {metric} {finding}".strip().replace(
                     "[[", "[ ["
                 )
             )
-            if record["plot"]:
-                figure = (root / record["plot"]).resolve()
+            if record.plot:
+                figure = (root / record.plot).resolve()
                 if figure.is_relative_to(workspace):
                     figure = figure.relative_to(workspace)
                 lines.append(f"[[ATTACHMENT|{figure.as_posix()}]]")

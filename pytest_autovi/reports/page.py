@@ -1,75 +1,129 @@
-"""A result as HTML, with its pictures inside."""
+"""A result, or a ranked lineup, as a page with its pictures inside."""
 
-import base64
-from collections.abc import Iterable, Sequence
-from html import escape
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from functools import partial
+from importlib.metadata import version
+from typing import Any
 
 from matplotlib.figure import Figure
 
-from pytest_autovi.lineup.result import Result
-from pytest_autovi.reports.plots import plot_attention, plot_density, plot_report, png
-from pytest_autovi.reports.text import headline, summary, ways_out
+from pytest_autovi.reports import html, text
+from pytest_autovi.reports.figures import plots, scores
+from pytest_autovi.reports.figures.grid import ACROSS, Plot, lineup_of
+from pytest_autovi.reports.figures.style import blank_figure, png, with_fonts
+from pytest_autovi.result import Finding, Result
+from pytest_autovi.wording import counted, number, printable
 
-_STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 70rem;
-       margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
-h1 { font-size: 1.3rem; } h2 { font-size: 1.1rem; margin-top: 2rem; }
-table { border-collapse: collapse; overflow-wrap: normal; display: block; overflow-x: auto; }
-th, td { text-align: left; vertical-align: top; padding: .35rem 1rem .35rem 0;
-         border-bottom: 1px solid #ddd; }
-pre { background: #f6f6f6; padding: 1rem; overflow-x: auto; font-size: .85rem; }
-.side { display: flex; flex-wrap: wrap; align-items: start; }
-.side img { flex: 1 1 22rem; min-width: 0; }
-"""
+# About a panel's width on the page, so that its text stays legible.
+_PANEL_INCHES, _PANEL_DPI = (5.6, 4.0), 130
 
 
-def image(figure: Figure, alt: str) -> str:
-    data = base64.b64encode(png(figure)).decode()
-    return f'<img src="data:image/png;base64,{data}" alt="{escape(alt)}" style="max-width:100%">'
+@dataclass(frozen=True)
+class Ranking:
+    picture: str
+    rows: list[tuple[int, str, float]]  # rank, label, score
+    remark: str = ""
 
 
-def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    def line(tag: str, cells: Sequence[object]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+@dataclass(frozen=True)
+class Page:
+    kind: str  # "passed", "failed" or "ranked"
+    badge: str
+    title: str
+    figures: Sequence[str]
+    findings: Sequence[Finding] = ()
+    lines: Sequence[str] = ()
+    fix: str = ""
+    panels: Sequence[str] = ()
+    lineup: Ranking | None = None
+    scores: Sequence[tuple[str, str]] = ()
+    summary: str = ""
 
-    body = "".join(line("td", row) for row in rows)
-    return f"<table><thead>{line('th', head)}</thead><tbody>{body}</tbody></table>"
+    @classmethod
+    def of(cls, result: Result, *, in_python: bool = True) -> "Page":
+        sketch, panels = result.sketch, plots.panels_of(result)
+        if result.kind == "residuals" and all(
+            p is not sketch.plot for p in sketch.pictures or [sketch.plot]
+        ):
+            panels.append(partial(plots.draw, picture=sketch.plot))
+        counts = f"{printable(result.model)} · {counted(result.n, 'row')}"
+        more: dict[str, Any] = {}
+        if result.null_vss:
+            nulls = counted(len(result.null_vss), "null plot")
+            counts += (
+                f" · p = {number(result.p_value, 2)} from {nulls}, alpha = {number(result.alpha)}"
+            )
+        if result.kind == "residuals":
+            shown, real = lineup_of(sketch)
+            vss = [*sketch.lineup_vss[1:]]
+            vss.insert(real, sketch.lineup_vss[0])
+            labels = [str(k + 1) for k in range(len(shown))]
+            more["lineup"] = ranking(
+                shown, labels, vss, real, f"Against {printable(sketch.plot.name)}."
+            )
+            more["scores"] = [
+                (_panel(partial(scores.density, result=result)), "Null and observed scores"),
+                (_panel(partial(scores.attention, result=result)), "What the network responds to"),
+            ]
+        kind = "passed" if result else "failed"
+        return cls(
+            kind,
+            kind.capitalize(),
+            text.verdict(result),
+            [*text.figures(result), counts],
+            result.findings,
+            [*text.ways_out(result, in_python=in_python), *result.notes],
+            str(result.fix or ""),
+            [_panel(panel) for panel in panels],
+            summary=text.scores(result),
+            **more,
+        )
+
+    def body(self) -> str:
+        return html.part("result", self)
+
+    def document(self, title: str, checked: Mapping[str, str]) -> str:
+        """One self-contained page. `checked` says what was checked, and how."""
+        now = datetime.now(timezone.utc).strftime("%Y-%m-%d %H:%M UTC")
+        checked = {**checked, "Date": now, "Version": f"pytest-autovi {version('pytest-autovi')}"}
+        return html.part("document", self, title, checked, html.style())
 
 
-def findings(result: Result) -> str:
-    items = "".join(
-        f"<li><strong>{f.severity.capitalize()} {f.pattern}</strong> against {escape(f.view)}: "
-        f"{escape(f.description)}</li>"
-        for f in result.findings
-    )
-    return f"<ul>{items}</ul>" if items else ""
-
-
-def paragraphs(lines: Iterable[str]) -> str:
-    return "".join(f"<p>{escape(line)}</p>" for line in lines)
+def ranking(
+    shown: Sequence[Plot],
+    labels: Sequence[str],
+    vss: Sequence[float],
+    real: int | None,
+    remark: str,
+) -> Ranking:
+    across = ACROSS if len(shown) <= 30 else 2 * ACROSS
+    figure = blank_figure(10, 9 / across * -(-len(shown) // across))
+    scores.lineup(figure.add_axes((0.01, 0.01, 0.99, 0.98)), shown, real, "", labels, across)
+    rows = [
+        (
+            sum(other >= score for other in vss),
+            printable(label) + (" (real)" if k == real else ""),
+            score,
+        )
+        for k, (label, score) in enumerate(zip(labels, vss, strict=True))
+    ]
+    return Ranking(_encoded(with_fonts(figure)), sorted(rows, key=lambda row: row[0]), remark)
 
 
 def fragment(result: Result) -> str:
     """For a notebook."""
-    return f"<pre>{escape(summary(result))}</pre>{image(plot_report(result), headline(result))}"
-
-
-def page(result: Result, title: str, more: str = "") -> str:
-    """One self-contained page. `more` is HTML to add at its end."""
-    body = (
-        f"<h1>{escape(headline(result))}</h1>{paragraphs([title])}{findings(result)}"
-        f"{paragraphs([*ways_out(result), *result.notes])}"
-        f"{image(plot_report(result), 'The residuals, their scores and their lineup')}"
-        f'<div class="side">{image(plot_density(result), "Null and observed scores")}'
-        f"{image(plot_attention(result), 'What the network responds to')}</div>"
-        f"<h2>Summary</h2><pre>{escape(summary(result))}</pre>{more}"
+    return html.part(
+        "notebook", text.summary(result), _encoded(plots.plot_report(result)), text.headline(result)
     )
-    return document(title, body)
 
 
-def document(title: str, body: str) -> str:
-    return (
-        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(title)}</title><style>{_STYLE}</style></head><body>{body}</body></html>\n"
-    )
+def _panel(panel: plots.Panel) -> str:
+    figure = plots.single(panel, *_PANEL_INCHES)
+    figure.set_dpi(_PANEL_DPI)
+    return _encoded(figure)
+
+
+def _encoded(figure: Figure) -> str:
+    return html.encoded(png(figure))

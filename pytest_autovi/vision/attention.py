@@ -3,27 +3,36 @@
 import numpy as np
 
 from pytest_autovi.arrays import Floats
-from pytest_autovi.vision.columns import COLUMNS
+from pytest_autovi.views.bins import BINS
 from pytest_autovi.vision.network import Network
-from pytest_autovi.vision.raster import HAS_CELLS, MEAN, ROW_SHARES, ROWS, SPREAD, Canvas, counts_of
+from pytest_autovi.vision.raster import (
+    HAS_CELLS,
+    MEAN,
+    ROW_SHARES,
+    ROWS,
+    SPREAD,
+    Binning,
+    counts_of,
+)
 
 _PATCH = 6  # cells along each side
 _STRIDE = 2
 
 
-def attention(raster: Floats, canvas: Canvas, network: Network) -> Floats:
-    """For each cell (COLUMNS, ROWS), the mean fall in the score when a patch over it is hidden.
+def attention(raster: Floats, totals: Floats, network: Network) -> Floats:
+    """For each cell (BINS, ROWS), the mean fall in the score when a patch over it is hidden.
 
-    A hidden patch gets the counts that a correct model gives. A raster that shows only each
-    column's moments is hidden a strip of columns at a time.
+    A hidden patch gets the counts that a correct model gives. A raster that shows only each bin's
+    moments is hidden a strip of bins at a time.
     """
-    cells = np.arange(COLUMNS)
-    starts = np.arange(_STRIDE - _PATCH, COLUMNS, _STRIDE)[:, None]
+    cells = np.arange(BINS)
+    starts = np.arange(_STRIDE - _PATCH, BINS, _STRIDE)[:, None]
     strips = (cells >= starts) & (cells < starts + _PATCH)
     if raster[0, HAS_CELLS]:
-        patches = (strips[:, None, :, None] & strips[None, :, None, :]).reshape(-1, COLUMNS, ROWS)
-        good = canvas.totals[:, None] * ROW_SHARES
-        hidden = canvas.draw_counts(np.where(patches, good, counts_of(raster, canvas)))
+        binning = Binning(totals[None])
+        patches = (strips[:, None, :, None] & strips[None, :, None, :]).reshape(-1, BINS, ROWS)
+        counts = np.where(patches, totals[:, None] * ROW_SHARES, counts_of(raster, binning))
+        hidden = binning.draw_counts(counts[None])[0]
     else:
         patches = np.repeat(strips[:, :, None], ROWS, axis=2)
         hidden = np.repeat(raster[None], len(strips), axis=0)

@@ -1,5 +1,6 @@
 """Run the network on rasters, through LiteRT."""
 
+import math
 import os
 import threading
 from collections.abc import Iterator
@@ -13,11 +14,11 @@ from ai_edge_litert.interpreter import Interpreter
 
 from pytest_autovi.arrays import Floats
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.vision.columns import COLUMNS
+from pytest_autovi.views.bins import BINS
 from pytest_autovi.vision.raster import CHANNELS, damped_signal
 
 _SIGNATURE = (
-    f"one float32 input of shape (batch, {COLUMNS}, {CHANNELS}), a float32 output of shape "
+    f"one float32 input of shape (batch, {BINS}, {CHANNELS}), a float32 output of shape "
     "(batch, 1) and, optionally, a float32 output of features"
 )
 
@@ -36,7 +37,7 @@ class Network:
         self._batch = shapes[0][0] if shapes[0] else 0
         if (
             len(inputs) != 1
-            or shapes[:2] != [(self._batch, COLUMNS, CHANNELS), (self._batch, 1)]
+            or shapes[:2] != [(self._batch, BINS, CHANNELS), (self._batch, 1)]
             or any(tensor["dtype"] != np.float32 for tensor in inputs + outputs)
         ):
             found = ", ".join(
@@ -45,8 +46,10 @@ class Network:
             raise ValueError(f"its inputs and outputs are {found}")
         with _muted_stderr():
             self._interpreter.allocate_tensors()
-        self._input = self._interpreter.tensor(inputs[0]["index"])
-        self._score, self._features = outputs[0]["index"], outputs[-1]["index"]
+        self._input, self._score, self._features = (
+            self._interpreter.tensor(tensor["index"])
+            for tensor in (*inputs, outputs[0], outputs[-1])
+        )
 
     def read(self, rasters: Floats) -> tuple[Floats, Floats]:
         """Each raster's visual signal strength, and the features behind it.
@@ -58,10 +61,10 @@ class Network:
             batch = rasters[start : start + self._batch]
             self._input()[: len(batch)] = batch
             self._interpreter.invoke()
-            scores.append(self._interpreter.get_tensor(self._score))
-            features.append(self._interpreter.get_tensor(self._features).reshape(self._batch, -1))
-        vss = np.concatenate(scores)[: len(rasters), 0] + damped_signal(rasters)
-        if not np.isfinite(vss).all():
+            scores.append(self._score().ravel().copy())
+            features.append(self._features().reshape(self._batch, -1).copy())
+        vss = np.concatenate(scores)[: len(rasters)] + damped_signal(rasters)
+        if not math.isfinite(vss.sum()):
             raise CannotCheck("The network gave a score that isn't finite. Check vss_model.")
         return vss, np.concatenate(features)[: len(rasters)]
 

@@ -25,7 +25,7 @@ def test_the_text_is_stable_under_shuffling(rng):
         Baseline.of(from_predictions((x + noise)[rows], x[rows]))
         for rows in (slice(None), rng.permutation(900))
     )
-    assert a.stored.text == b.stored.text
+    assert a.text == b.text
 
 
 def test_the_file_is_small_and_holds_no_rows(rng, tmp_path):

@@ -4,16 +4,17 @@ import pandas as pd
 import pytest
 
 from pytest_autovi import CannotCheck
-from pytest_autovi.files import reader
-from pytest_autovi.files.reader import DataFile
+from pytest_autovi.data import reader
+from pytest_autovi.data.dialect import Dialect
+from pytest_autovi.data.reader import open_table
 
 CLEAN = "price,city,sold\n1200.5,Oslo,2024-01-31\n-3.25,Pune,2024-02-01\n,Oslo,2024-03-02\n"
 KINDS = dict.fromkeys(["price", "city", "sold"])
 
 
-def read(tmp_path, content, name="d.csv", kinds=KINDS):
+def read(tmp_path, content, name="d.csv", kinds=KINDS, **dialect):
     (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return DataFile(tmp_path / name, kinds).read(kinds).reset_index(drop=True)
+    return open_table(tmp_path / name, kinds, Dialect(**dialect)).read(kinds).reset_index(drop=True)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,14 @@ from scipy.special import expit
 
 from benchmarks.kinds import KINDS
 from pytest_autovi import CannotCheck, check
-from pytest_autovi.fits.families import Family
+from pytest_autovi.fits.families import (
+    Binomial,
+    Gamma,
+    InverseGaussian,
+    NegativeBinomial,
+    Poisson,
+    Tweedie,
+)
 from tests.simulated import first, holds_level
 
 POISSON = sm.families.Poisson()
@@ -43,18 +50,18 @@ def test_each_kind_scores_shuffled_rows_alike(kind, rng):
 @pytest.mark.parametrize(
     ("family", "weights", "draw"),
     [
-        (Family("poisson"), 3, lambda rng, mu: rng.poisson(3 * mu) / 3),
-        (Family("binomial"), 7, lambda rng, mu: rng.binomial(7, mu) / 7),
+        (Poisson(), 3, lambda rng, mu: rng.poisson(3 * mu) / 3),
+        (Binomial(), 7, lambda rng, mu: rng.binomial(7, mu) / 7),
         (
-            Family("negative binomial", alpha=2),
+            NegativeBinomial(2),
             1,
             lambda rng, mu: rng.negative_binomial(0.5, 1 / (1 + 2 * mu)),
         ),
-        (Family("gamma"), 2, lambda rng, mu: rng.gamma(0.4, mu / 0.4)),
-        (Family("inverse gaussian"), 1, lambda rng, mu: rng.wald(mu, 0.7)),
-        (Family("tweedie"), 1, lambda rng, mu: rng.gamma(rng.poisson(2 * mu**0.5), mu**0.5 / 2)),
+        (Gamma(), 2, lambda rng, mu: rng.gamma(0.4, mu / 0.4)),
+        (InverseGaussian(), 1, lambda rng, mu: rng.wald(mu, 0.7)),
+        (Tweedie(1.5), 1, lambda rng, mu: rng.gamma(rng.poisson(2 * mu**0.5), mu**0.5 / 2)),
         (
-            Family("tweedie"),
+            Tweedie(1.5),
             1,
             lambda rng, mu: rng.gamma(rng.poisson(200 * mu**0.5), mu**0.5 / 200),
         ),

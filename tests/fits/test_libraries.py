@@ -13,7 +13,7 @@ from sklearn import compose, dummy, ensemble, linear_model, model_selection, pip
 from sklearn.frozen import FrozenEstimator
 
 from pytest_autovi import CannotCheck, check
-from pytest_autovi.fits.objectives import objective_of
+from pytest_autovi.fits.kinds.objectives import objective_of
 from tests.simulated import first, homes
 
 POISSON = sm.families.Poisson()

@@ -4,7 +4,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 from pytest_autovi import check
-from pytest_autovi.fits.kinds import as_fit
+from pytest_autovi.fits.registry import as_fit
 from tests.simulated import holds_level
 
 

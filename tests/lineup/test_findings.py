@@ -4,7 +4,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 from pytest_autovi import check
-from pytest_autovi.lineup.views import MAX_VIEWS
+from pytest_autovi.views.view import MAX_VIEWS
 from tests.simulated import failures, first, holds_level, homes, ols
 
 SHAPE, SPREAD = "non-normality", "heteroskedasticity"

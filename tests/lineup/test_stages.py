@@ -11,7 +11,7 @@ def test_the_sequential_p_value_is_valid_at_every_level(rng, alpha):
     p_values = []
     for chance in (np.arange(40_000) + 0.5) / 40_000:
         drawn = count = 0
-        for stage in stages(alpha, None, None):
+        for stage in stages(alpha):
             count, drawn = count + rng.binomial(stage.draws - drawn, chance), stage.draws
             if count not in stage.undecided:
                 break

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import pytest_autovi as autovi
-from pytest_autovi.reports.page import page
-from pytest_autovi.reports.plots import png
+from pytest_autovi.reports.page import Page
+from pytest_autovi.reports.figures.style import png
 from pytest_autovi.reports.text import message
 from pytest_autovi.vision.attention import attention
 from pytest_autovi.vision.network import network
-from pytest_autovi.vision.raster import Canvas
+from pytest_autovi.vision.raster import Binning
 from tests.simulated import ols, price_model, scored
 
 ODD = "$\\frac{ <script>alert(1)</script> 价\n::error::x"
@@ -68,7 +68,7 @@ def test_attention_lights_up_on_a_planted_fault(rng, at, allow):
     sketch = autovi.check(
         ols(x, x + rng.normal(size=1000) + 1.5 * (abs(x - at) < 0.05)), allow=allow
     ).sketch
-    drop = attention(sketch.raster, Canvas(sketch.totals), network())
+    drop = attention(sketch.raster, Binning(sketch.totals), network())
     assert sketch.centres[drop.sum(axis=1).argmax()] == pytest.approx(at, abs=0.08)
 
 
@@ -88,7 +88,7 @@ def test_users_text_stays_text(results):
     result = results["odd factor"]
     assert result.view == ODD
     assert not any(line.lstrip().startswith("::") for line in message(result).splitlines())
-    for html in (page(result, ODD), result._repr_html_()):
+    for html in (Page.of(result).document(ODD, {"Data": ODD}), result._repr_html_()):
         assert "<script>" not in html
         assert "&lt;script&gt;" in html
         assert 'src="data:image/png;base64,' in html

@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_autovi.vision.columns import COLUMNS, level_columns, numeric_columns
+from pytest_autovi.views.bins import BINS, level_bins, numeric_bins
 from pytest_autovi.vision.raster import (
     MEAN,
     PEAK,
     ROW_EDGES,
     ROWS,
-    Canvas,
+    Binning,
     counts_of,
     damped_signal,
     places_of,
@@ -33,38 +33,38 @@ def test_a_residual_falls_in_the_row_that_its_edges_give(dtype):
 )
 def test_columns_are_free_of_units_and_keep_order(values, scale, offset):
     x = np.array(values, float)
-    columns = numeric_columns(x)
-    assert columns.max() < COLUMNS
+    columns = numeric_bins(x)
+    assert columns.max() < BINS
     assert (np.diff(columns[np.argsort(x)].astype(int)) >= 0).all()
     quartiles = np.sort(x)[[len(x) // 4, 3 * len(x) // 4]]
     if np.ptp(x) != 12 * np.ptp(quartiles):
-        assert (numeric_columns((x + offset) * scale) == columns).all()
+        assert (numeric_bins((x + offset) * scale) == columns).all()
 
 
 def test_a_long_tail_does_not_crowd_the_rest_into_one_column(rng):
-    assert np.bincount(numeric_columns(rng.lognormal(0, 3, 2000))).max() < 200
+    assert np.bincount(numeric_bins(rng.lognormal(0, 3, 2000))).max() < 200
 
 
 def test_a_common_level_keeps_its_own_column_among_a_thousand(rng):
     codes = np.r_[np.full(3000, 500), rng.integers(0, 1000, 7000)]
-    columns = level_columns(codes)
+    columns = level_bins(codes)
     assert (codes[columns == columns[0]] == 500).mean() > 0.95
-    assert len(set(columns)) == COLUMNS
+    assert len(set(columns)) == BINS
 
 
 @pytest.mark.parametrize("bend", [0, 1])
 def test_a_raster_keeps_every_point_and_stays_in_range(rng, bend):
     x, z = rng.normal(size=(2, 50_000))
-    canvas = Canvas.of(numeric_columns(x))
-    raster = canvas.draw(places_of((z + bend * x**2)[None]))
+    binning = Binning.of(numeric_bins(x))
+    raster = binning.draw(places_of((z + bend * x**2)[None]))
     assert np.abs(raster).max() <= PEAK + 1e-4
     assert (damped_signal(raster)[0] > 0) == bool(bend)
-    assert counts_of(raster[0], canvas).sum(axis=1) == pytest.approx(canvas.totals, abs=0.05)
+    assert counts_of(raster[0], binning).sum(axis=1) == pytest.approx(binning.totals, abs=0.05)
 
 
 def test_noise_looks_alike_at_any_size(rng):
     def noise(n):
-        raster = Canvas.of(numeric_columns(rng.random(n))).draw(places_of(rng.normal(size=(20, n))))
+        raster = Binning.of(numeric_bins(rng.random(n))).draw(places_of(rng.normal(size=(20, n))))
         return raster[:, :, :ROWS].std(), raster[:, :, MEAN].std()
 
     assert noise(100_000) == pytest.approx(noise(4096), rel=0.1)

@@ -1,0 +1,1 @@
+"""The checks, each of which puts the pieces below it together."""

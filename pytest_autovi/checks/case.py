@@ -1,0 +1,182 @@
+"""A model made ready for the test: refused if it can't be judged, or else turned into a `Case`."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pytest_autovi.arrays import Floats, rms
+from pytest_autovi.checks.requirements import require_predictions, require_residuals, require_rows
+from pytest_autovi.data.terms import names_in
+from pytest_autovi.diagnosis import mean, outliers
+from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED, Case
+from pytest_autovi.diagnosis.diagnose import WILD, WORKING_ROWS
+from pytest_autovi.errors import CannotCheck
+from pytest_autovi.facts import Fact
+from pytest_autovi.fits.errors import refitted, residuals_of
+from pytest_autovi.fits.fit import Fit, Residuals
+from pytest_autovi.fits.partitions import Partitions
+from pytest_autovi.fits.registry import as_fit
+from pytest_autovi.nulls.design import Design, Projection
+from pytest_autovi.nulls.wild import Wild, WildCluster
+from pytest_autovi.options import Options
+from pytest_autovi.patterns import (
+    DEPENDENCE,
+    DISPERSION,
+    INTERACTION,
+    OUTLIERS,
+    SPREAD_AND_SHAPE,
+)
+from pytest_autovi.views.arrangement import Arrangement
+from pytest_autovi.views.order import row_order
+from pytest_autovi.views.view import choose_views
+
+# Time and space are cut into this many blocks: few, so that neighbours share one, yet enough for
+# their signs to make many different nulls. A smaller alpha gets more.
+_BLOCKS = 16
+_SPARE_CLUSTERS = 4  # beyond those whose signs could only just reach alpha
+
+_NO_ROWS = np.empty(0, np.intp)
+_ACCEPTED_INTERACTIONS = 5
+
+
+def case_of(model: Any, X: Any, y: Any, options: Options) -> tuple[Case, list[Fact]]:
+    """Also gives notes on what was done."""
+    if isinstance(model, Partitions):
+        raise CannotCheck("A residual check needs its rows in memory. Compute a sample of them.")
+    fit = as_fit(model, X, y, options.family)
+    require_predictions(fit)
+    require_rows(fit.n, fit.rows.dropped)
+    outcome = fit.outcome
+    require_residuals(outcome, fit.fitted)
+    extra = fit.rows.columns(options.extra, "extra")
+    if extra:  # a whole frame often still holds the outcome, and residuals always rise with that
+        own = names_in(fit.target or "")
+        own = own if len(set(own) - {"np"}) == 1 else ()
+        extra = {
+            k: v for k, v in extra.items() if k not in own and not np.array_equal(v.values, outcome)
+        }
+    arrangement, notes = arrangement_of(fit, options), list(fit.notes)
+
+    keys = [column.values for column in (*fit.X.values(), *extra.values())] + arrangement.keys()
+    # In sample, fitted values add nothing to the predictors but rounding noise.
+    keys += [fit.fitted] if fit.held_out or not fit.X else []
+    order = row_order(keys if fit.weights is None else [*keys, fit.weights], outcome)
+
+    allowed = options.allow | fit.allow
+    clustered = DEPENDENCE in allowed and bool(arrangement)
+    if clustered:
+        allowed |= SPREAD_AND_SHAPE | {DISPERSION}
+    residuals = residuals_of(fit, allowed, order)
+    if clustered and not residuals.keeps_dependence:
+        residuals = _keeping_dependence(residuals, arrangement, options.alpha)
+    elif DEPENDENCE in allowed and not residuals.keeps_dependence:
+        if DEPENDENCE in fit.allow:
+            raise CannotCheck(
+                f"{fit.name} says that its rows depend on each other. Say how these are arranged, "
+                "with groups=, time= or coords=."
+            )
+        notes.append(Fact("no_arrangement"))
+
+    axis = fit.fitted if residuals.axis is None else residuals.axis
+    # Without a slope, fitted values differ only by rounding, and that has no pattern to show.
+    if abs(axis[0] - axis[-1]) < 1e-9 * rms(fit.resid) and np.ptp(axis) < 1e-10 * np.ptp(outcome):
+        axis = np.full(fit.n, axis.mean())
+    views, left_out = choose_views(axis, fit.X, extra, options.against)
+    case = Case(fit, residuals, views, order, arrangement, _NO_ROWS)
+    if OUTLIERS in options.allow and residuals.chance is None:
+        case = _without_outliers(case)
+        if len(case.aside):
+            rows = fit.rows.as_given(case.aside[:MOST_ROWS_NAMED])
+            notes.append(Fact("outliers_set_aside", count=len(case.aside), rows=rows))
+    if INTERACTION in options.allow and residuals.chance is None and not residuals.keeps_dependence:
+        case = _without_interactions(case)
+    return case, notes + left_out
+
+
+def arrangement_of(fit: Fit, options: Options) -> Arrangement:
+    """What the user says of the rows, and then what the model knows."""
+    known, time = fit.arrangement, options.time
+    if (
+        time is None
+        and not known
+        and isinstance(fit.rows.labels, pd.DatetimeIndex | pd.PeriodIndex)
+    ):
+        time = None if fit.rows.labels.hasnans else pd.Series(fit.rows.labels, fit.rows.labels)
+    if time is None and options.groups is None and options.coords is None:
+        return known
+    given = Arrangement.of(fit.rows, time, options.groups, options.coords)
+    if known and DEPENDENCE in fit.allow:
+        return known  # its standard errors rest on this arrangement, and no other
+    return replace(
+        given,
+        time=known.time if given.time is None else given.time,
+        groups=known.groups if given.groups is None else given.groups,
+    )
+
+
+def _keeping_dependence(residuals: Residuals, arrangement: Arrangement, alpha: float) -> Residuals:
+    least = math.ceil(math.log2(1 / alpha)) + _SPARE_CLUSTERS
+    ways = arrangement.clusterings(max(_BLOCKS, least + _SPARE_CLUSTERS))
+    for clusters in ways:
+        sizes = np.bincount(clusters)
+        # A cluster with most of the rows leaves the others next to no say.
+        count = min(len(sizes), round(2 * sizes.sum() ** 2 / (sizes @ sizes)))
+        if count < least:
+            raise CannotCheck(
+                f"Too few clusters: there are in effect {count}, and nulls that keep their "
+                f"dependence need {least} to reach alpha = {alpha:g}. Put the clusters into the "
+                "model as fixed effects, and use plain or HC3 standard errors."
+            )
+    by_cluster = (partial(WildCluster, clusters=clusters) for clusters in ways)
+    skewed = (null for null in residuals.nulls if null is not Wild)
+    return replace(residuals, nulls=(*by_cluster, *skewed), scores={}, symptoms=list)
+
+
+def _without_outliers(case: Case) -> Case:
+    """Their residuals become zero, and the others' are those of a fit without them."""
+    residuals = case.residuals
+    trimmed = outliers.Trimmed.of(residuals.values, residuals.design, case.order)
+    rows, evidence = outliers.wild(case.fit, trimmed.sizes)
+    rows = rows if evidence >= WILD else rows[:0]
+    if not residuals.allowed & SPREAD_AND_SHAPE:
+        rows = np.union1d(rows, trimmed.far)
+    if not len(rows):
+        return case
+    kept = np.ones(case.fit.n)
+    kept[rows] = 0
+    design = residuals.design.scaled(kept) if residuals.design else None
+    return replace(_with(case, residuals.values * kept, design, kept), aside=rows)
+
+
+def _without_interactions(case: Case) -> Case:
+    """Clear products are fitted, or their trace in the plots would fail as another pattern."""
+    residuals, n = case.residuals, case.fit.n
+    if n > 50 * WORKING_ROWS:
+        raise CannotCheck(
+            f"allow='interaction' takes up to {50 * WORKING_ROWS:,} rows. Sample them."
+        )
+    projection, found = Projection.of(residuals.design, np.arange(n)), []
+    for _ in range(_ACCEPTED_INTERACTIONS):
+        rival = mean.interaction_rival(
+            projection.residuals(residuals.values), case.views, projection
+        )
+        if rival is None or rival.evidence < 2:
+            break
+        projection = projection.with_columns(rival.basis)
+        found.append(rival.basis)
+    if not found:
+        return case
+    old = residuals.design or Design(np.empty((n, 0)))
+    scale = np.ones(n) if old.scale is None else np.where(old.scale == 0, 1, old.scale)
+    design = replace(old, matrix=np.column_stack([old.matrix, np.hstack(found) / scale[:, None]]))
+    return _with(case, residuals.values, design, 1.0)
+
+
+def _with(case: Case, values: Floats, design: Design | None, kept: Any) -> Case:
+    errors = None if case.residuals.errors is None else case.residuals.errors * kept
+    changed = replace(case.residuals, values=refitted(values, design), design=design, errors=errors)
+    return replace(case, residuals=changed)

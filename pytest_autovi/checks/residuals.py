@@ -1,0 +1,125 @@
+"""`check`: the lineup test of a model's residuals."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pytest_autovi.checks.bootstrap import with_bootstrap
+from pytest_autovi.checks.case import case_of
+from pytest_autovi.checks.lineups import Lineups
+from pytest_autovi.checks.notes import notes_on, require_something_checked
+from pytest_autovi.checks.sketch import sketch_of
+from pytest_autovi.diagnosis.diagnose import diagnose
+from pytest_autovi.facts import Symptom
+from pytest_autovi.fits.losses import metrics_of
+from pytest_autovi.lineup.max_t import max_t
+from pytest_autovi.lineup.severity import rank, severity_of_divergence
+from pytest_autovi.lineup.verdict import conclude, plotted_severity
+from pytest_autovi.options import Options
+from pytest_autovi.result import Result, Sketch
+from pytest_autovi.vision.network import network
+
+
+def check(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    alpha: float = 0.05,
+    allow: str | Iterable[str] = (),
+    against: str | Iterable[str] = "auto",
+    extra: Any = None,
+    time: Any = None,
+    groups: Any = None,
+    coords: Any = None,
+    family: str | None = None,
+    min_severity: str = "moderate",
+    null_draws: int | None = None,
+    boot_draws: int = 0,
+    seed: int = 0,
+    vss_model: str | os.PathLike[str] | None = None,
+) -> Result:
+    """Test whether a model's residual plots stand out from those of a correct model.
+
+    Parameters
+    ----------
+    model : a fitted statsmodels result; a model with `predict`, with held-out `X` and `y`; or a
+        `Fit`, such as `from_predictions` gives
+    alpha : how often a correct model may fail
+    allow : patterns to accept: "non-normality", "heteroskedasticity", "dispersion", "outliers",
+        "interaction", "dependence"
+    against : "auto" for the fitted values and each predictor, or the names of the views
+    extra : a mapping or frame of further views
+    time, groups, coords : how the rows are arranged, to test for dependence or to allow it. One
+        value a row; `coords` has two columns. A datetime index serves as `time`.
+    family : the distribution that held-out predictions are held to
+    min_severity : the least severity that fails: "weak", "moderate" or "strong"
+    null_draws : how many null plots; by default, as many as the verdict needs
+    boot_draws : how many bootstrap refits; they never change the verdict
+    seed : of the null plots
+    vss_model : the path of your own .tflite network
+
+    Raises
+    ------
+    CannotCheck
+        If there can be no verdict. The message names the cause and the way out.
+
+    References
+    ----------
+    Li, Cook, Tanaka, VanderPlas and Ackermann, "Automated Assessment of Residual Plots with
+    Computer Vision Models", arXiv:2411.01001.
+
+    Examples
+    --------
+    >>> import statsmodels.api as sm
+    >>> engel = sm.datasets.engel.load().data
+    >>> result = check(sm.OLS.from_formula("foodexp ~ income", engel).fit())
+    >>> result.passed, result.findings[0].pattern
+    (False, 'heteroskedasticity')
+    """
+    given, defaults = locals(), check.__kwdefaults__ or {}
+    options = Options.of(
+        {k: given[k] for k, default in defaults.items() if given[k] is not default}
+    )
+    case, notes = case_of(model, X, y, options)
+    fit, views = case.fit, case.views
+    lineups = Lineups(case, options.seed, network(options.vss_model))
+    for null in case.residuals.nulls:
+        plots, parts = lineups.under(null)
+        outcome = max_t(parts, options, case.residuals.available)
+        if outcome.p_value > options.alpha:
+            break
+
+    symptoms: list[Symptom] = []
+    if outcome.p_value <= options.alpha:
+        seen = plotted_severity(outcome, len(views), fit.n)
+        for symptom in diagnose(case):
+            severities = [symptom.at_least, severity_of_divergence(symptom.divergence, fit.n)]
+            # What the network saw goes to the likeliest cause, and none is graver than that one.
+            severity = max(severities if symptoms else [*severities, seen], key=rank)
+            symptoms.append(replace(symptom, at_least=severity))
+        gravest = max((s.at_least for s in symptoms), key=rank)
+        symptoms[0] = replace(symptoms[0], at_least=gravest)
+
+    def sketch(view: int, reported: Sequence[Symptom]) -> Sketch:
+        lineup = np.concatenate(parts[0].first_plots)
+        return sketch_of(lineups, plots, lineup, view, reported, options.vss_model)
+
+    result = conclude(
+        outcome,
+        options,
+        [view.name for view in views],
+        symptoms,
+        notes + notes_on(lineups, options),
+        sketch,
+        n=fit.n,
+        n_dropped=fit.rows.dropped,
+        model=fit.name,
+        metrics=metrics_of(fit),
+    )
+    if result.passed:
+        require_something_checked(case, options.alpha)
+    return with_bootstrap(result, lineups, options) if options.boot_draws else result

@@ -1,0 +1,91 @@
+"""The plot data of a residual check: real rows only, and at most `POINTS` of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.checks.lineups import Lineups
+from pytest_autovi.detectors.plots import Plots
+from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.result import POINTS, Sketch
+from pytest_autovi.views.bins import BINS, kernel_smoothed
+from pytest_autovi.views.view import View
+from pytest_autovi.vision.plots import Shown
+
+_EXTREMES = 25  # the largest residuals are kept as well, as a sample would miss them
+_PICTURES = 3
+
+
+def sketch_of(
+    lineups: Lineups,
+    plots: Plots,
+    lineup: Floats,
+    shown: int,
+    reported: Sequence[Symptom],
+    vss_model: str | None,
+) -> Sketch:
+    case, rows = lineups.case, lineups.sample.rows
+    if len(rows) > POINTS:
+        points = np.arange(POINTS) * len(rows) // POINTS
+        rows, lineup = rows[points], lineup.take(points, axis=1)
+    views = {view.name: view for view in case.views}
+    plot = _scatter(lineups, case.views[shown], rows)
+
+    def picture(symptom: Symptom) -> Fact:
+        view = views.get(symptom.view or "", case.views[shown])
+        return symptom.picture or (
+            plot if view is case.views[shown] else _scatter(lineups, view, rows)
+        )
+
+    return Sketch(
+        plot=plot,
+        pictures=tuple(map(picture, reported[:_PICTURES])),
+        x=plot.x[: len(rows)],
+        lineup=lineup.clip(-6e4, 6e4).astype(np.float16),
+        raster=plots.real_rasters[shown].copy(),
+        lineup_vss=plots.first_scores(shown),
+        totals=case.views[shown].totals,
+        features=plots.features(shown),
+        vss_model=vss_model,
+    )
+
+
+def _scatter(lineups: Lineups, view: View, rows: Ints) -> Fact:
+    """Some rows as points, and all of them by bin."""
+    case, x, totals = lineups.case, view.variable.values, view.totals
+    resid, chance = case.plotted, case.residuals.chance
+    if len(rows) + len(lineups.lone_rows) < case.fit.n:
+        far = np.argpartition(np.abs(resid), -_EXTREMES)[-_EXTREMES:]
+        rows = np.r_[rows, np.setdiff1d(far, rows)]
+    elif len(lineups.lone_rows):
+        rows = np.r_[rows, lineups.lone_rows]
+    levels = view.printable_levels()
+    if levels and len(levels) > BINS:  # one bin for each of the levels that stand out most
+        standing = np.abs(np.bincount(x, resid)) / np.sqrt(np.bincount(x).clip(1))
+        chosen = np.sort(np.argsort(-standing)[: BINS - 1])
+        places = np.full(len(levels), BINS - 1, np.uint8)
+        places[chosen] = np.arange(len(chosen))
+        totals = np.bincount(places[x], minlength=BINS) * (np.arange(BINS) < BINS - 1)
+        view = View(view.name, view.variable, places[x], totals * 1.0)
+    variances = totals * lineups.scale**2
+    if chance is not None:
+        variances = view.sums(chance * (1 - chance))
+    elif lineups.shown is Shown.MEAN:
+        variances = view.sums(resid * resid)
+        variances = variances if levels else kernel_smoothed(variances, totals)
+    return Fact(
+        "scatter",
+        name=view.name,
+        levels=levels,
+        is_date=view.variable.is_date,
+        unit=case.residuals.unit,
+        scale=lineups.scale,
+        n=case.fit.n,
+        x=x.take(rows),
+        y=resid.take(rows),
+        totals=totals,
+        x_sums=view.sums(x),
+        y_sums=view.sums(resid),
+        variances=variances,
+    )

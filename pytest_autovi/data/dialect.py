@@ -1,0 +1,21 @@
+"""How a text file was saved, as far as the user says. Imports nothing heavy."""
+
+from dataclasses import dataclass, field
+
+NUMBERS, DATES, CATEGORIES, LABELS = "numbers", "dates", "categories", "labels"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    missing: tuple[str, ...] = ()  # marks of a missing value, beside the usual ones
+    header_row: int | None = None  # its line, counted from 1
+    day_first: bool | None = None
+    # How messages name these options, which depends on where they are set.
+    spelling: str = field(default="{name}:", compare=False)
+
+    def option(self, name: str) -> str:
+        label = name.replace("_", " ").capitalize()
+        return self.spelling.format(name=name, flag=name.replace("_", "-"), label=label)

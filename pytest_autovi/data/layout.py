@@ -1,0 +1,95 @@
+"""A text table's separator, header and decimal mark, where the user hasn't given them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise
+
+from pytest_autovi.data.dialect import Dialect
+from pytest_autovi.errors import CannotCheck
+
+HEAD_LINES = 500
+
+# A comma comes last: it also turns up in numbers, whatever the separator.
+_SEPARATORS = "\t;|,"
+_NUMBER = re.compile(r"[-+\u2212]?[\d.,]*\d([eE][-+]?\d+)?")
+_VALUE = re.compile(r"[-+\u2212(]?[$€£]?\.?\d[\d\W]*([eE][-+]?\d+)?|N/?A|NaN|null", re.IGNORECASE)
+GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header_line: int  # counted from 1
+    names: list[str]
+    decimal: str | None  # None where a mark could be decimal or group thousands
+
+
+def simplified(name: str) -> str:
+    """A column's name without its letter case and spacing."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def layout_of(lines: list[str], wanted: Collection[str], dialect: Dialect) -> Layout:
+    """`lines` is the top of the file, and `wanted` helps to tell its header from a title."""
+    given = {"tab": "\t", "\\t": "\t"}.get(dialect.separator or "", dialect.separator)
+    if (given and len(given) != 1) or dialect.decimal not in (None, ".", ","):
+        raise CannotCheck("a separator is one character or 'tab', and a decimal mark is '.' or ','")
+    keys, readings = {simplified(name) for name in wanted}, []
+    for separator in given or _SEPARATORS:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        if not (rows := [row for row in rows if any(row[1])]):
+            raise CannotCheck("it is empty")
+        at = _header(rows, keys, dialect.header_row)
+        names = rows[at][1] if at is not None else []
+        fitting = sum(len(cells) == len(names) > 1 for _, cells in rows[at or 0 :]) / len(rows)
+        readings.append(
+            ((len(keys & {*map(simplified, names)}), round(fitting, 1)), separator, at, rows)
+        )
+    _, separator, at, rows = max(readings, key=lambda reading: reading[0])
+    if at is None:
+        raise CannotCheck(
+            f"it has no header. Add a line that names the columns, or give {dialect.option('header_row')}"
+        )
+    numbers = {cell for _, cells in rows[at + 1 :] for cell in cells if _NUMBER.fullmatch(cell)}
+    return Layout(separator, *rows[at], dialect.decimal or _decimal_mark(numbers, separator))
+
+
+def _header(rows: list[tuple[int, list[str]]], keys: set[str], line: int | None) -> int | None:
+    """Of the rows above the data: the one with most of the wanted names, or else the last full one."""
+    if line is not None:
+        return next((k for k, row in enumerate(rows) if row[0] == line), None)
+    is_data = [any(map(_VALUE.fullmatch, cells)) for _, cells in rows] + [True]
+    start = next((k for k, both in enumerate(pairwise(is_data)) if all(both)), 1)
+    matches = [len(keys & {*map(simplified, cells)}) for _, cells in rows[: start + 1]]
+    if max(matches[:-1] or matches):
+        return max(range(len(matches)), key=lambda k: (matches[k], k < start, k))
+    usual = Counter(sum(map(bool, cells)) for _, cells in rows).most_common(1)[0][0]
+    full = [k for k in range(start) if sum(map(bool, rows[k][1])) >= max(usual - 1, min(usual, 2))]
+    if full:
+        return full[-1]
+    # Columns may be named by numbers, such as years, but not all of them.
+    named = (
+        matches[-1]
+        or sum(not _VALUE.fullmatch(cell) for cell in rows[start][1] if cell) > usual / 2
+    )
+    return start if named else None
+
+
+def _decimal_mark(numbers: set[str], separator: str) -> str | None:
+    """A mark is surely decimal where it comes last, once, and can't be grouping thousands."""
+    votes: Counter[str] = Counter()
+    for cell in numbers:
+        for mark, other in (".,", ",."):
+            last_and_once = cell.count(mark) == 1 and cell.rfind(mark) > cell.rfind(other)
+            if (last_and_once and not GROUPED[mark].fullmatch(cell)) or (
+                cell.count(other) > 1 and GROUPED[other].fullmatch(cell)
+            ):
+                votes[mark] += 1
+    if votes:
+        return votes.most_common(1)[0][0]
+    doubtful = any(grouped.fullmatch(cell) for cell in numbers for grouped in GROUPED.values())
+    return None if doubtful and separator != "," else "."

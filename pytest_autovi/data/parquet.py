@@ -1,0 +1,107 @@
+"""A Parquet file, or a folder or glob of them. Columns keep their own types."""
+
+import glob
+from collections.abc import Iterator
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import dataset
+from pyarrow.parquet import ParquetFile
+
+from pytest_autovi.data.cells import converted
+from pytest_autovi.data.dialect import CATEGORIES, DATES, LABELS, NUMBERS, Dialect
+from pytest_autovi.data.reader import DataFile, Upload
+from pytest_autovi.errors import CannotCheck
+
+_BATCH_ROWS = 500_000
+_PART_ROWS = 2_000_000  # about as many as one task reads
+
+
+class ParquetFiles(DataFile):
+    def __init__(self, data: Path | Upload, dialect: Dialect) -> None:
+        super().__init__(data, dialect)
+        # Each piece is a file, the columns that its folders' names give, and its row groups.
+        self._pieces: list[tuple[Any, dict[str, Any], list[int] | None]] = []
+        with self.reading():
+            if isinstance(data, Upload) or data.is_file():
+                self._pieces = [
+                    (pa.py_buffer(data.content) if isinstance(data, Upload) else data, {}, None)
+                ]
+            else:
+                paths = (
+                    data.resolve()
+                    if data.is_dir()
+                    else sorted(glob.glob(str(data.absolute()), recursive=True))
+                )
+                found = (
+                    dataset.dataset(paths, format="parquet", partitioning="hive").get_fragments()
+                    if paths
+                    else ()
+                )
+                self._pieces = [
+                    (f.path, dataset.get_partition_keys(f.partition_expression), None)
+                    for f in found
+                ]
+            if not self._pieces:
+                raise FileNotFoundError
+            path, keys, _ = self._pieces[0]
+            with _opened(path) as file:
+                self.names = list(dict.fromkeys([*file.schema_arrow.names, *keys]))
+
+    def parts(self) -> Iterator["ParquetFiles"]:
+        """The same table in parts that can be read apart, in order."""
+        for path, keys, _ in self._pieces:
+            with self.reading(), _opened(path) as file:
+                count, rows = file.num_row_groups, file.metadata.num_rows
+            step = max(round(_PART_ROWS * count / max(rows, 1)), 1)
+            for start in range(0, count, step):
+                part = copy(self)
+                part._pieces = [
+                    (Path(path).resolve(), keys, list(range(start, min(start + step, count))))
+                ]
+                yield part
+
+    def _frames(
+        self, places: dict[str, int], kinds: dict[str, str | None]
+    ) -> Iterator[pd.DataFrame]:
+        own = {name: self.names[place] for name, place in places.items()}
+        for path, keys, groups in self._pieces:
+            with _opened(path) as file:
+                stored = {*own.values()} & {*file.schema_arrow.names}
+                if lacking := {*own.values()} - stored - {*keys}:
+                    raise CannotCheck(
+                        f"{path} has no column {lacking.pop()!r}, as the other files do"
+                    )
+                for batch in file.iter_batches(_BATCH_ROWS, groups, [*stored], use_threads=False):
+                    arrays = {
+                        name: batch[k] if k in stored else pa.repeat(keys[k], len(batch))
+                        for name, k in own.items()
+                    }
+                    yield pd.DataFrame(
+                        {
+                            name: self._typed(name, array, kinds[name])
+                            for name, array in arrays.items()
+                        },
+                        copy=False,
+                    )
+
+    def _typed(self, name: str, array: Any, kind: str | None) -> Any:
+        if pa.types.is_nested(array.type):
+            raise CannotCheck(f"column {name!r} holds lists or records, not one value a row")
+        if kind in (CATEGORIES, LABELS) or pa.types.is_dictionary(array.type):
+            array = array.cast(pa.string())  # or a null would turn 1 into 1.0
+        column = array.to_pandas(strings_to_categorical=True, date_as_object=False)
+        is_text = isinstance(column.dtype, pd.CategoricalDtype)
+        if is_text:
+            column = column.cat.reorder_categories(sorted(column.cat.categories))
+        if is_text and kind in (NUMBERS, DATES):
+            return converted(column.rename(name), kind, ".", self.dialect)[0]
+        return column
+
+
+def _opened(path: Any) -> Any:
+    # Read as it is needed, so that one huge row group takes no more memory than small ones.
+    return ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)

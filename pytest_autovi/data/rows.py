@@ -1,0 +1,104 @@
+"""Which of the user's rows a fit holds, so that other columns can be lined up with them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.data.columns import Variable, named_columns, variable, variables, vector
+from pytest_autovi.data.frames import columns_of
+from pytest_autovi.errors import CannotCheck
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    given: int  # how many rows the user gave
+    kept: Ints | None = None  # the position of each of the fit's rows among them; None for all
+    labels: Any = None  # the pandas index of the fit's rows, if they came with one
+    dropped: int = 0  # how many were left out for missing values
+
+    def take(self, rows: Ints) -> "Rows":
+        labels = None if self.labels is None else self.labels[rows]
+        return replace(self, kept=rows if self.kept is None else self.kept[rows], labels=labels)
+
+    def as_given(self, rows: Ints) -> tuple[int, ...]:
+        """The positions of some of the fit's rows, in the data as it was given."""
+        return tuple(dict.fromkeys((rows if self.kept is None else self.kept[rows]).tolist()))
+
+    def column(self, values: Any, name: str) -> Variable:
+        """A column on the fit's rows: by label if both have labels, or else by position."""
+        whole, rows = variable(values, name), self._positions(values, name)
+        return whole if rows is None else whole.take(rows)
+
+    def columns(self, table: Any, name: str) -> dict[str, Variable]:
+        if table is None:
+            return {}
+        if columns_of(table) is None and np.ndim(table) == 1:
+            table = {getattr(table, "name", None) or name: table}
+        return {label: self.column(values, label) for label, values in named_columns(table, name)}
+
+    def _positions(self, column: Any, name: str) -> Ints | None:
+        if self.labels is not None and isinstance(column, pd.Series | pd.DataFrame):
+            index, kept = column.index, self.kept
+            if index.equals(self.labels):
+                return None
+            if kept is not None and len(index) == self.given and index[kept].equals(self.labels):
+                return kept
+            if index.is_unique and (found := index.get_indexer(self.labels)).min(initial=0) >= 0:
+                return np.asarray(found)
+            raise CannotCheck(
+                f"The index of {name!r} doesn't match the model's rows. Give it the same index, "
+                "or pass its values in the same order with .to_numpy()."
+            )
+        size = len(column.values if isinstance(column, Variable) else column)
+        if size == self.given:
+            return self.kept
+        if self.kept is not None and size == len(self.kept):
+            return None
+        raise CannotCheck(f"{name!r} has {size:,} rows, but the data has {self.given:,}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Numeric columns and features that belong together row by row."""
+
+    numbers: dict[str, Floats]
+    features: dict[str, Variable]
+    rows: Rows
+
+    @classmethod
+    def of(cls, X: Any, **given: Any) -> "Table":
+        given = {name: values for name, values in given.items() if values is not None}
+        vectors = {name: vector(values, name) for name, values in given.items()}
+        first, n = next((name, len(values)) for name, values in vectors.items())
+        for name, values in vectors.items():
+            if len(values) != n:
+                raise CannotCheck(f"{first} has {n:,} rows, but {name} has {len(values):,}.")
+        parts = [*given.items(), *(X.items() if isinstance(X, Mapping) else [("X", X)])]
+        return cls(vectors, variables(X, n), Rows(n, labels=_shared_index(parts)))
+
+    def complete(self) -> "Table":
+        """Less the rows that lack one of the numbers. A missing feature is no reason."""
+        missing = np.logical_or.reduce([np.isnan(values) for values in self.numbers.values()])
+        if not missing.any():
+            return self
+        kept = np.flatnonzero(~missing)
+        return Table(
+            {name: values[kept] for name, values in self.numbers.items()},
+            {name: feature.take(kept) for name, feature in self.features.items()},
+            replace(self.rows.take(kept), dropped=len(missing) - len(kept)),
+        )
+
+
+def _shared_index(parts: list[tuple[str, Any]]) -> Any:
+    indexed = [(name, p.index) for name, p in parts if isinstance(p, pd.Series | pd.DataFrame)]
+    for name, index in indexed[1:]:
+        if not index.equals(indexed[0][1]):
+            raise CannotCheck(
+                f"{indexed[0][0]} and {name} have different indexes, so it isn't clear which rows "
+                "belong together. Align them with .loc, or pair them by position with .to_numpy()."
+            )
+    return indexed[0][1] if indexed else None

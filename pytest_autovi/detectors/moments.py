@@ -1,0 +1,46 @@
+"""Small tests of claims that a plot of means doesn't show."""
+
+import math
+
+import numpy as np
+
+from pytest_autovi.arrays import Floats, centred, chi2_evidence, normal_evidence, unit_scale
+from pytest_autovi.detectors.detector import Detector
+
+# Geary's ratio of mean |z| to its root mean square, for normal noise; and its SD times root n.
+GEARY, GEARY_SD = math.sqrt(2 / math.pi), 0.2123
+
+# What smoothing leaves of an unequal spread looks like heavy tails. So tails may be this much
+# heavier on Geary's ratio, as of a t with 6 df, before they count.
+_TAIL_SLACK = 0.06
+
+
+class Shape(Detector):
+    """Skew and tails, of residuals whose unequal spread has been divided out."""
+
+    weights = (0.1,)
+
+    def score(self, plots: Floats) -> Floats:
+        skew, tails = skew_and_tails(plots, _TAIL_SLACK)
+        return np.asarray(chi2_evidence(skew**2 + tails**2, 2)[None])
+
+
+class PositiveTotal(Detector):
+    """A one-sided score test, whose rows are each one's part in the score."""
+
+    weights = (0.1,)
+
+    def score(self, plots: Floats) -> Floats:
+        z = plots.sum(axis=1) / np.sqrt(np.square(plots).sum(axis=1) + 1)
+        return np.asarray(normal_evidence(z)[None])
+
+
+def skew_and_tails(plots: Floats, slack: float = 0.0) -> tuple[Floats, Floats]:
+    """Two z statistics for each plot: positive for a long right tail, and for heavy tails."""
+    z = unit_scale(centred(plots))
+    clipped = z.clip(-3, 3)
+    odd = clipped * (clipped * clipped - 2.9)
+    skew = odd.sum(axis=-1) / np.sqrt(np.square(odd).sum(axis=-1) + 1)
+    heavy = GEARY - np.abs(z).mean(axis=-1)
+    heavy = heavy - np.clip(heavy, 0, slack)
+    return skew, heavy * math.sqrt(z.shape[-1]) / GEARY_SD

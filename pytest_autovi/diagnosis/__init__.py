@@ -1,0 +1,1 @@
+"""What is wrong, and where. The test has found that something is; this names it."""

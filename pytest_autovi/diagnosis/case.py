@@ -1,0 +1,98 @@
+"""A model under diagnosis, and the figures that are measured on its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pytest_autovi.arrays import Floats, Ints, Mask, rms
+from pytest_autovi.diagnosis.trends import Profile, Run
+from pytest_autovi.facts import Fact, Gap
+from pytest_autovi.fits.fit import Fit, Residuals
+from pytest_autovi.views.arrangement import Arrangement
+from pytest_autovi.views.bins import kernel_smoothed
+from pytest_autovi.views.view import View
+
+MOST_ROWS_NAMED = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    fit: Fit
+    residuals: Residuals
+    views: Sequence[View]
+    order: Ints
+    arrangement: Arrangement
+    aside: Ints  # outliers, which no other finding's figures include
+
+    @property
+    def errors(self) -> Floats:
+        """Residuals that average zero wherever the model's mean is right."""
+        return self.residuals.values if self.residuals.errors is None else self.residuals.errors
+
+    @cached_property
+    def kept(self) -> Mask:
+        kept = np.ones(self.fit.n, bool)
+        kept[self.aside] = False
+        return kept
+
+    @property
+    def plotted(self) -> Floats:
+        """The residuals that a reader would compute: those tested may have been smoothed."""
+        return self.fit.resid if self.residuals.unit == self.fit.unit else self.residuals.values
+
+    @cached_property
+    def measured(self) -> tuple[Floats, Floats, str]:
+        """Each row's outcome and the model's mean for it, and the `Gap.measure` that they are."""
+        fit = self.fit
+        if fit.quantile is not None:
+            return (fit.outcome > fit.fitted) * 1.0, np.full(fit.n, 1 - fit.quantile), "coverage"
+        if fit.y is None:
+            return fit.resid, np.zeros(fit.n), "residual"
+        mean = fit.fitted if self.residuals.axis is None else self.residuals.axis
+        # A ratio says more than a difference where outcomes vary by as much as their mean.
+        is_rate = self.residuals.rate_margin is not None and (
+            fit.family or fit.y.std() > fit.y.mean()
+        )
+        return fit.y, mean, "rate" if is_rate else "error"
+
+    def gap(self, view: View | None = None, run: Run = (0, 0), sign: int = 1) -> Gap:
+        """In a run of a view's bins, or overall."""
+        observed, predicted, measure = self.measured
+        region, inside = None, self.kept
+        if view is not None:
+            by = sign * (observed - predicted) if view.is_factor else None
+            region, within = view.region(*run, by)
+            inside = within & inside if (within & inside).any() else within
+        weights = None if self.fit.weights is None else self.fit.weights[inside]
+        means = (float(np.average(v[inside], weights=weights)) for v in (observed, predicted))
+        return Gap(region, next(means), next(means), measure)
+
+    def rows_of(self, effect: Fact, view: View) -> tuple[int, ...]:
+        """The rows of a level that is too rare to be named."""
+        gap = effect.data.get("gap")
+        if gap is None or gap.region is None or not gap.region.is_rare:
+            return ()
+        observed, predicted, _ = self.measured
+        codes, sizes = view.variable.values, np.bincount(view.variable.values).clip(1)
+        means = np.bincount(codes, observed - predicted) / sizes
+        level = np.abs(means - gap.size).argmin()
+        return tuple(self.fit.rows.as_given(np.flatnonzero(codes == level)[:MOST_ROWS_NAMED]))
+
+
+def profile_of(view: View, values: Floats, *, pooled: bool = False) -> Profile:
+    """The noise in a bin is taken from its neighbourhood or, if `pooled`, from all rows."""
+    totals, sums = view.totals, view.sums(values)
+    rows = np.maximum(totals, 1)
+    noise = np.full(len(totals), values.var() + 1e-12 * rms(values) ** 2 + 1e-200)
+    if not pooled:
+        squares = values * values
+        within, df = (view.sums(squares) - sums**2 / rows).clip(0), np.maximum(totals - 1, 0)
+        overall = within.sum() / df.sum() if df.sum() > 8 else squares.mean()
+        local = (kernel_smoothed(within, totals) + 2 * overall) / (kernel_smoothed(df, totals) + 2)
+        # A quarter of one more large residual, for bins that happen to hold none.
+        noise = local + squares @ squares / (4 * squares.sum() + 1e-200) / rows + 1e-200
+    return Profile(
+        totals, sums / rows, noise / rows, not view.is_factor, 0 if view.has_missing else None
+    )

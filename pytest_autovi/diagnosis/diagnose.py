@@ -1,0 +1,205 @@
+"""Weigh the rival causes of a failure, and name those that stand.
+
+Patterns are peeled off in turn: the mean, dependence, the spread, then the shape. So a curve isn't
+reported again as the unequal spread and skew that it causes. A pattern that vanishes without a few
+rows is put down to them.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pytest_autovi.arrays import Floats, Ints, centred, rms
+from pytest_autovi.diagnosis import mean, outliers, spread
+from pytest_autovi.diagnosis.case import Case
+from pytest_autovi.diagnosis.dependence import dependence_symptom
+from pytest_autovi.diagnosis.outliers import Trimmed
+from pytest_autovi.diagnosis.trends import CLEAR
+from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.nulls.design import Projection
+from pytest_autovi.nulls.noise import Noise
+from pytest_autovi.patterns import (
+    BIAS,
+    DEPENDENCE,
+    DISPERSION,
+    HETEROSKEDASTICITY,
+    INTERACTION,
+    NON_NORMALITY,
+    OUTLIERS,
+    WEAK,
+)
+from pytest_autovi.views.order import even_sample
+from pytest_autovi.views.view import View
+
+# Any moderate fault is plain in this many rows. Only if none is are all rows searched.
+WORKING_ROWS = 8000
+_MOST_ROWS = 500_000
+
+_ROUNDS = 3  # patterns of one kind that are looked for
+SIDE_EFFECT = 0.15  # a pattern with less than this share of the leader's divergence may be its echo
+
+WILD = 4.0  # the evidence at which rows are outliers whatever the errors' shape
+_APART = 2.0  # and that at which they are, if the errors should be normal
+_TILTED = 0.5  # SDs by which outliers move the other residuals, past which nothing else can be told
+
+
+def diagnose(case: Case) -> list[Symptom]:
+    """At least one symptom, the likeliest cause first."""
+    found = _search(case, WORKING_ROWS)
+    if case.fit.n > WORKING_ROWS and not _sure(found):
+        found = _search(case, _MOST_ROWS)
+    if not (sure := _sure(found)):
+        guess = max(found, key=lambda s: s.evidence, default=None) or _nothing()
+        effect = guess.effect if guess.evidence > 2 else Fact("unexplained", guess=guess.pattern)
+        return [replace(guess, effect=effect, at_least=WEAK)]
+    least = SIDE_EFFECT * sure[0].divergence
+    return [s for s in sure if s.divergence >= least or s.at_least != WEAK]
+
+
+def _nothing() -> Symptom:
+    return Symptom(BIAS, 0, 0, Fact("unexplained", guess=BIAS), Fact("more_terms"))
+
+
+def _sure(found: list[Symptom]) -> list[Symptom]:
+    return sorted((s for s in found if s.evidence > CLEAR), key=lambda s: -s.divergence)
+
+
+def _search(case: Case, most_rows: int) -> list[Symptom]:
+    residuals, allowed = case.residuals, case.residuals.allowed
+    if OUTLIERS in allowed:
+        return _peel(case, most_rows)[0]
+    normal = not allowed & {HETEROSKEDASTICITY, NON_NORMALITY}
+    trimmed = Trimmed.of(residuals.values, residuals.design, case.order)
+    rows, apart = outliers.wild(case.fit, trimmed.sizes)
+    if apart < WILD:
+        rows = trimmed.far
+    if not len(rows):
+        return _peel(case, most_rows)[0]
+
+    rest = replace(case, aside=np.union1d(case.aside, rows))
+    without = _peel(rest, most_rows)[0]
+    remains = {s.pattern for s in without if s.evidence > CLEAR / 2}
+    if case.fit.n <= most_rows or apart < WILD:
+        found, left = _peel(case, most_rows)
+        lead = next(iter(_sure(found)), None)
+        if lead and lead.pattern in remains - {NON_NORMALITY}:
+            # The pattern is real, and may well account for these rows too.
+            if case.fit.n > most_rows or np.abs(left[rows]).max() < (4.5 if apart >= WILD else 6):
+                return found
+        elif apart < WILD:
+            vanished = lead is not None and lead.pattern != NON_NORMALITY
+            lone = normal and NON_NORMALITY not in remains and (apart >= _APART or not lead)
+            if not (vanished or lone):
+                return found
+
+    evidence = max(apart, float(trimmed.t[rows[0]] ** 2 / 2) - math.log(case.fit.n), CLEAR + 1)
+    symptom = outliers.outlier_symptom(case, trimmed, rows, evidence)
+    tilt = rms(centred(residuals.values - trimmed.resid)) / trimmed.sd
+    if tilt > _TILTED and residuals.design is not None:
+        return [symptom]
+    return [symptom, *without]
+
+
+def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
+    """Also gives what is left of each row's residual, in SDs."""
+    residuals, allowed = case.residuals, case.residuals.allowed
+    order = case.order[case.kept[case.order]]
+    by_neighbours = case.arrangement and DEPENDENCE not in allowed
+    rows = (
+        case.arrangement.neighbours_sample(order, most_rows)
+        if by_neighbours
+        else even_sample(order, most_rows)
+    )
+    views = [view.take(rows) for view in case.views]
+    projection = Projection.of(residuals.design, rows)
+    # Normal scores tame a long tail, but blur sparse counts, whose spread is fixed.
+    source = case.errors if residuals.scale else residuals.values
+    errors = before = projection.residuals(source[rows])
+    arrangement = case.arrangement.take(rows) if by_neighbours else None
+
+    def dependence() -> Symptom | None:
+        if arrangement is None:
+            return None
+        noise = Noise(0, errors).normal(20, len(rows))
+        return dependence_symptom(
+            case, errors, arrangement, views, noise - projection.residuals(noise)
+        )
+
+    found: list[Symptom] = []
+    dependent = dependence()
+    for turn in range(1 + _ROUNDS):
+        if turn == 0:
+            rival = mean.offset_rival(errors, projection)
+        else:
+            rival = mean.best_rival(
+                errors, views, projection, interactions=INTERACTION not in allowed
+            )
+        if (
+            dependent
+            and dependent.evidence > CLEAR
+            and rival
+            and rival.merit < dependent.divergence
+        ):
+            rival = None  # dependent rows wander, and any curve will follow them
+        if rival is None:
+            continue
+        symptom = mean.mean_symptom(case, rival, rows)
+        if symptom and all((s.view, s.pattern) != (symptom.view, symptom.pattern) for s in found):
+            found.append(symptom)
+        if turn and rival.evidence <= CLEAR:
+            break
+        projection = projection.with_columns(rival.basis)
+        errors = projection.residuals(errors)
+        dependent = dependence() if rival.evidence > CLEAR else dependent
+    found = mean.with_wrong_rate(case, _scaled(found, case, rows))
+    curved = bool(_sure(found))
+
+    own = [s for s in residuals.symptoms() if s.evidence > CLEAR]
+    if curved and own and np.mean(errors**2) - 1 < (np.mean(before**2) - 1) / 2:
+        own = []  # the wrong mean accounts for most of the extra variance
+    others = [dependent] if dependent else []
+    if own:
+        # Excess zeros explain the overdispersion that comes with them, so they lead.
+        top = 1.01 * max(s.divergence for s in own)
+        found += [replace(s, divergence=top) if s.pattern == NON_NORMALITY else s for s in own]
+    elif residuals.errors is None or not curved:
+        # Normal scores tie the spread to the mean: with a wrong mean, their shape says nothing.
+        errors = errors if source is residuals.values else residuals.values[rows]
+        more, errors = spread_and_shape(case, errors, views, rows)
+        others += more
+    found += _scaled(others, case, rows)
+    if NON_NORMALITY not in allowed and (piled := spread.piled_symptom(case)):
+        top = 1.01 * max((s.divergence for s in found), default=0)
+        found = [s for s in found if s.pattern != NON_NORMALITY]
+        found.append(replace(piled, divergence=max(top, piled.divergence)))
+    left = np.zeros(case.fit.n)
+    left[rows] = errors / (1.4826 * np.median(np.abs(errors)) + 1e-200)
+    return found, left
+
+
+def spread_and_shape(
+    case: Case, errors: Floats, views: Sequence[View], rows: Ints
+) -> tuple[list[Symptom], Floats]:
+    """Also gives the errors with any unequal spread divided out."""
+    residuals, allowed, found = case.residuals, case.residuals.allowed, []
+    if residuals.scale and DISPERSION not in allowed:
+        found.append(spread.dispersion_symptom(case, errors))
+    for _ in range(_ROUNDS):
+        if (unequal := spread.spread_symptom(case, errors, views, rows)) is None:
+            break
+        symptom, ratio = unequal
+        if HETEROSKEDASTICITY not in allowed and all(s.view != symptom.view for s in found):
+            found.append(symptom)
+        if symptom.evidence <= CLEAR:
+            break
+        errors = errors / ratio
+    if NON_NORMALITY not in allowed:
+        found.append(spread.shape_symptom(case, errors, rows))
+    return found, errors
+
+
+def _scaled(found: list[Symptom], case: Case, rows: Ints) -> list[Symptom]:
+    """From a sample's divergence to that of all rows."""
+    return [replace(s, divergence=s.divergence * case.fit.n / len(rows)) for s in found]

@@ -1,0 +1,71 @@
+"""Findings, advice and notes as codes with data. `reports/` turns them into words and pictures."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+class Fact:
+    """Something to say or to draw. Its data are also its attributes."""
+
+    def __init__(self, code: str, /, **data: Any) -> None:
+        self.code, self.data = code, data
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self.__dict__["data"][name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fact) and (self.code, self.data) == (other.code, other.data)
+
+    def __hash__(self) -> int:
+        return hash(self.code)
+
+    def __repr__(self) -> str:
+        return f"Fact({self.code!r}, {self.data!r})"
+
+
+@dataclass(frozen=True)
+class Region:
+    """Some rows, picked by one view: a range of it, a level, or those where it is missing."""
+
+    view: str
+    low: float | None = None  # None where the range is open
+    high: float | None = None
+    level: str | None = None
+    is_missing: bool = False
+    is_rare: bool = False  # a level too rare to be named
+    is_date: bool = False
+    resolution: float = 0.0  # how finely the ends are worth printing
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The outcomes' mean beside the model's, in a region or, without one, overall."""
+
+    region: Region | None
+    observed: float
+    predicted: float
+    # "error" for plain amounts, "rate" where their ratio matters, "coverage" for the share of rows
+    # above a quantile, "change" for errors against a baseline's, and "residual" for any other unit.
+    measure: str = "error"
+
+    @property
+    def size(self) -> float:
+        return self.observed - self.predicted
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """A measured departure, which becomes a finding if the check fails."""
+
+    pattern: str
+    evidence: float  # -log p, after allowing for the search that found it
+    divergence: float  # its KL, summed over rows
+    effect: Fact
+    remedy: Fact
+    view: str | None = None  # None for one that shows in every view
+    at_least: str = "weak"  # a severity that it has whatever its divergence
+    rows: tuple[int, ...] = ()  # positions in the data as given
+    picture: Fact | None = None  # what to draw, if not the residuals against the view

@@ -1,0 +1,1 @@
+"""Null models: the residuals that a model would have if it were right."""

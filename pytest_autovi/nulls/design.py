@@ -1,0 +1,129 @@
+"""What fitting takes out of the residuals, and so must be taken out of every null."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.views.arrangement import codes_of
+from pytest_autovi.views.bins import indicator
+
+# Below this eigenvalue of the columns' correlations, squaring them has lost too many digits.
+_WELL_CONDITIONED = 1e-9
+_RANK_TOLERANCE = 1e-11
+
+# Crossed effects are absorbed by alternating projections, until a sweep changes this little.
+_SWEEP_TOLERANCE, _MAX_SWEEPS = 1e-3, 200
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The columns that a model's residuals are orthogonal to."""
+
+    matrix: Floats  # (rows, columns)
+    scale: Floats | None = None  # multiplies each row, as the root of a weight does
+    absorbed: tuple[Ints, ...] = ()  # the codes of factors that have no columns in `matrix`
+    coefficients: dict[str, float] = field(default_factory=dict)  # by name, for findings
+
+    @property
+    def size(self) -> int:
+        return int(self.matrix.shape[1] + sum(codes.max() + 1 for codes in self.absorbed))
+
+    def scaled(self, factor: Floats) -> "Design":
+        return replace(self, scale=factor if self.scale is None else self.scale * factor)
+
+    def take(self, rows: Ints) -> "Design":
+        scale = None if self.scale is None else self.scale[rows]
+        absorbed = tuple(codes_of(codes[rows]) for codes in self.absorbed)
+        return Design(self.matrix.take(rows, axis=0), scale, absorbed, self.coefficients)
+
+    def projection(self, dtype: Any = np.float64) -> "Projection":
+        basis = orthonormal(self._within()[0]).astype(dtype, copy=False)
+        return Projection(basis, self.absorbed, self.scale)
+
+    def solve(self, values: Floats) -> tuple[Floats, Floats]:
+        """The least-squares coefficients of `values`, and what they leave."""
+        matrix, absorbing = self._within()
+        values, gram = absorbing.residuals(values), matrix.T @ matrix
+        unit = (gram.diagonal() + 1e-300) ** -0.5
+        found = np.linalg.lstsq(gram * unit * unit[:, None], values @ matrix * unit, rcond=1e-14)[0]
+        return found * unit, values - matrix @ (found * unit)
+
+    def _within(self) -> "tuple[Floats, Projection]":
+        """The scaled columns, less the absorbed factors; and what takes those out."""
+        matrix = self.matrix if self.scale is None else self.matrix * self.scale[:, None]
+        absorbing = (
+            Projection(matrix[:, :0], self.absorbed, self.scale) if self.absorbed else _NOTHING
+        )
+        if self.absorbed:
+            within = absorbing.residuals(matrix.T).T
+            matrix = within * (np.square(within).sum(axis=0) > 1e-6 * np.square(matrix).sum(axis=0))
+        return matrix, absorbing
+
+
+class Projection:
+    """A design on some rows: an orthonormal basis (rows, rank), beside any absorbed factors."""
+
+    def __init__(
+        self, basis: Floats, factors: Sequence[Ints] = (), scale: Floats | None = None
+    ) -> None:
+        self.basis, self._factors, self._scale = basis, factors, scale
+        self.leverage = np.einsum("ij,ij->i", basis, basis)
+        self._means = []  # for each factor, a sparse orthonormal basis (levels, rows)
+        for codes in self._factors:
+            weights = np.ones(len(codes)) if scale is None else scale**2
+            shares = weights / np.maximum(np.bincount(codes, weights), 1e-300)[codes]
+            root = np.sqrt(shares).astype(basis.dtype)
+            self._means.append(indicator(codes, int(codes.max()) + 1, root))
+            self.leverage = 1 - (1 - self.leverage) * (1 - root**2)
+
+    @classmethod
+    def of(cls, design: Design | None, rows: Ints, dtype: Any = np.float64) -> "Projection":
+        if design is None:
+            return cls(np.empty((len(rows), 0), dtype))
+        return design.take(rows).projection(dtype)
+
+    @property
+    def rank(self) -> int:
+        levels = sum(means.shape[0] for means in self._means)
+        return int(self.basis.shape[1] + levels - max(len(self._means) - 1, 0))
+
+    def with_columns(self, basis: Floats) -> "Projection":
+        """`basis` is orthonormal, and orthogonal to this design."""
+        return Projection(np.hstack([self.basis, basis]), self._factors, self._scale)
+
+    def without_exact_rows(self, kept: Ints) -> "Projection":
+        """Rows that are fitted exactly have no bearing on the others, so the basis stays."""
+        factors = [codes_of(codes[kept]) for codes in self._factors]
+        scale = None if self._scale is None else self._scale[kept]
+        return Projection(self.basis[kept], factors, scale)
+
+    def residuals(self, values: Floats) -> Floats:
+        """`values` (..., rows), less their least-squares fit."""
+        for _ in range(_MAX_SWEEPS if self._means else 0):
+            for means in self._means:
+                change = (means.T @ (means @ values.T)).T
+                values = values - change
+            settled = np.square(change).sum() <= _SWEEP_TOLERANCE**2 * np.square(values).sum()
+            if settled or len(self._means) == 1:
+                break
+        if not self.basis.shape[1]:
+            return values
+        return np.asarray(values - (values @ self.basis) @ self.basis.T)
+
+
+_NOTHING = Projection(np.empty((0, 0)))
+
+
+def orthonormal(matrix: Floats) -> Floats:
+    """A basis (rows, rank) of the columns, whatever their units."""
+    gram = matrix.T @ matrix
+    unit = (gram.diagonal() + 1e-300) ** -0.5
+    values, vectors = np.linalg.eigh(gram * unit * unit[:, None])
+    if len(values) and values[0] < _WELL_CONDITIONED:
+        used = gram.diagonal() > 0
+        basis, singular, _ = np.linalg.svd(matrix[:, used] * unit[used], full_matrices=False)
+        return np.asarray(basis[:, singular > _RANK_TOLERANCE])
+    return np.asarray(matrix @ (vectors * unit[:, None] / np.sqrt(values)))

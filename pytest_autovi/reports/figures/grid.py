@@ -1,0 +1,51 @@
+"""Where a lineup's points go, when all its plots are laid out in one unit grid."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from pytest_autovi.arrays import Floats
+from pytest_autovi.reports.text_plot import placed
+from pytest_autovi.result import Sketch
+
+ACROSS = 5
+CELL = 0.95  # of a unit; the rest is the gap
+
+Plot = tuple[Floats, Floats]
+
+
+def lineup_of(sketch: Sketch) -> tuple[list[Plot], int]:
+    """The plots of a result's lineup, and the real one's place, which its data decides."""
+    plot, values = sketch.plot, sketch.lineup.astype(np.float64)
+    x = all_x = placed(sketch.x)
+    real = x, values[0]
+    if plot.code == "scatter":
+        all_x, count = placed(plot.x), len(x)
+        if plot.levels is not None:
+            all_x = all_x + np.random.default_rng(0).uniform(-0.25, 0.25, len(all_x))
+        # A sample would miss outliers, so those that no null of this size has are put back.
+        extra = plot.y[count:] / plot.scale
+        far = np.abs(extra) > max(1.2 * np.abs(values[1:]).max(), np.sqrt(2 * np.log(100 * plot.n)))
+        x = all_x[:count]
+        real = np.r_[x, all_x[count:][far]], np.r_[values[0], extra[far]]
+    plots = [(x, null) for null in values[1:]]
+    place = zlib.crc32(np.round(values[0]).clip(-99, 99).astype(np.int8).tobytes()) % len(values)
+    plots.insert(place, real)
+    return plots, place
+
+
+def laid_out(plots: Sequence[Plot], across: int) -> list[Floats]:
+    """Each plot's points (2, n), on one scale, with y running down from 0 as rows of cells do."""
+    every_x, every_y = (np.concatenate([plot[axis] for plot in plots]) for axis in (0, 1))
+    low, span = every_x.min(), np.ptp(every_x) or 1
+    height = float(np.abs(every_y).max()) or 1
+    return [
+        np.array(
+            [
+                k % across + 0.05 + 0.85 * (x - low) / span,
+                k // across + CELL / 2 - 0.43 * y / height,
+            ]
+        )
+        for k, (x, y) in enumerate(plots)
+    ]
