@@ -1,0 +1,1 @@
+"""Small edits of a failing model, each refitted and checked, until one passes."""
