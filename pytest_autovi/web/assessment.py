@@ -1,164 +1,140 @@
-"""Run what the page's form asks for, and lay the results out as HTML."""
+"""Run what the page's form asks for, by the same path as the command."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from html import escape
+from dataclasses import dataclass, replace
 from typing import Any
 
+from pytest_autovi.checks.ready_made import LineupScores, plots_of, score_lineup
+from pytest_autovi.data.dialect import Dialect
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.fits.predictions import from_predictions
-from pytest_autovi.fits.residuals import from_residuals
-from pytest_autovi.lineup.check import check
-from pytest_autovi.lineup.ready_made import plots_of, score_lineup
-from pytest_autovi.lineup.result import Result
-from pytest_autovi.lineup.sketch import POINTS
-from pytest_autovi.reports import page, panels, plots
-from pytest_autovi.reports.text import verdict
-from pytest_autovi.web.uploads import Upload
-from pytest_autovi.wording import counted, number
+from pytest_autovi.files.models import check_source, read_lineup
+from pytest_autovi.files.source import DIALECT_KEYS, KEYS, Source
+from pytest_autovi.options import FROM_TEXT, Options, from_text
+from pytest_autovi.reports.page import Page, ranking
+from pytest_autovi.result import POINTS
+from pytest_autovi.web.form import LABELS, MAX_DRAWS
+from pytest_autovi.web.uploads import Table
+from pytest_autovi.wording import counted, listed, number, printable
 
-MAX_DRAWS = {"null_draws": 10_000, "boot_draws": 1000}
-_LABELS = {
-    "fitted": "fitted values",
-    "resid": "residuals",
-    "outcome": "outcomes",
-    "sample": "plot labels",
+_ROLES = {
+    "residuals": ("fitted", "resid"),
+    "predictions": ("fitted", "outcome"),
+    "lineup": ("fitted", "resid", "sample"),
 }
-_MOST_PLOTS = 40  # of a lineup that are drawn and listed
+_OPTIONS = ("alpha", "allow", "min_severity", "null_draws", "boot_draws", "seed")
+_MOST_PLOTS = 100  # of a lineup that are drawn and listed
+_SPELLING = "“{label}”"
+_AS_IN_PYTHON = re.compile(
+    r"^(?:alpha|quantile|seed|header_row|time|groups|weights)(?= must| is missing)"
+    r"|\b(?:null_draws|boot_draws)\b=?|\b(?:alpha|allow|time|groups|family)="
+)
 
 
 @dataclass(frozen=True)
 class Assessment:
-    name: str
-    body: str
-    result: Result | None
-    lineup: str  # an uploaded lineup's own table and picture
+    page: Page
+    checked: dict[str, str]
+    form: Mapping[str, Any]  # as it was, to tell when it has changed
 
     def report(self) -> str:
-        if self.result is None:
-            return page.document(self.name, page.paragraphs([self.name]) + self.lineup)
-        return page.page(self.result, self.name, self.lineup)
+        return self.page.document(self.checked["Data"], self.checked)
 
 
-def assess(upload: Upload, form: Mapping[str, Any]) -> Assessment:
+def dialect_of(form: Mapping[str, Any]) -> Dialect:
+    return Source.of(None, _values(form, DIALECT_KEYS), _SPELLING).dialect
+
+
+def assess(table: Table, form: Mapping[str, Any]) -> Assessment:
     kind = form["kind"]
-    roles = {"residuals": ("fitted", "resid"), "predictions": ("fitted", "outcome")}.get(
-        kind, ("fitted", "resid", "sample")
-    )
+    roles = _ROLES.get(kind, ())
     for role in roles:
-        if form[role] not in upload.frame:
-            raise CannotCheck(f"Choose the column that holds the {_LABELS[role]}.")
-    if len({form[role] for role in roles}) < len(roles):
+        if form[role] not in table.columns:
+            raise CannotCheck(f"Choose a column under “{LABELS[role]}”.")
+    if len({form[role] for role in roles}) < max(len(roles), 1):
         raise CannotCheck("One column is chosen twice. Choose a different one for each.")
-    for key, most in MAX_DRAWS.items():
-        if not isinstance(form[key], int) or not 0 <= form[key] <= most:
-            raise CannotCheck(
-                f"{key.replace('_', ' ').capitalize()} must be a whole number up to {most:,}."
-            )
-    options = {key: form[key] for key in ("null_draws", "boot_draws", "seed")}
-    fitted, values = (upload.numbers(form[role]) for role in roles[:2])
+    options = _values(form, _OPTIONS)
+    for name, most in MAX_DRAWS.items():
+        if not 0 <= options.get(name, 0) <= most:
+            raise CannotCheck(f"{name} must be a whole number up to {most:,}.")
+
+    columns = {"fitted": form["fitted"], "resid": form["resid"]}
+    if kind == "predictions":
+        columns = {"y": form["outcome"], "prediction": form["fitted"]}
+        columns |= _values(form, ("family", "quantile", "weights"))
+    source = replace(Source.of(table.upload, columns), dialect=dialect_of(form))
     if kind == "lineup":
-        frame = {".fitted": fitted, ".resid": values, ".sample": upload.frame[form["sample"]]}
-        return _of_lineup(upload.name, frame, form["true"] or None, options)
-    fit = (
-        from_predictions(values, fitted)
-        if kind == "predictions"
-        else from_residuals(fitted=fitted, resid=values)
-    )
-    result = check(fit, **options)
-    shown, real = panels.lineup_of(result)
-    scores = list(result.null_vss[: len(shown) - 1])
-    scores.insert(real, result.vss)
-    ranked = sorted(enumerate(scores), key=lambda plot: -plot[1])
-    table = _ranked(
-        [(rank, str(k + 1), vss) for rank, (k, vss) in enumerate(ranked, 1)], str(real + 1)
-    )
-    picture = page.image(plots.plot_lineup(result), "The real plot among null plots")
-    return Assessment(
-        upload.name, _verdict(result) + _side_by_side(table, picture) + _details(result), result, ""
-    )
+        alpha = Options.of(options).alpha
+        page = _of_lineup(read_lineup(source, form["sample"]), form["true"] or None, alpha)
+        return Assessment(page, source.described({"alpha": alpha}), form)
+
+    chosen = _values(form, ("features", "categories", "time", "groups"))
+    used = {form[role] for role in roles}
+    chosen["features"] = tuple(name for name in chosen.get("features", ()) if name not in used)
+    source = replace(source, **chosen)
+    page = Page.of(check_source(source, options), in_python=False)
+    return Assessment(page, source.described(options), form)
 
 
-def _of_lineup(
-    name: str, frame: dict[str, Any], true: str | None, options: dict[str, Any]
-) -> Assessment:
-    scores, by_label = score_lineup(frame, true), plots_of(frame)
-    listed = [p for p in scores.plots if p.rank <= _MOST_PLOTS or p.label == scores.true]
-    labels = sorted((p.label for p in listed), key=lambda label: (len(label), label))
-    points = [
-        by_label[label].dropna().iloc[:: -(-len(by_label[label]) // POINTS)].to_numpy().T
-        for label in labels
-    ]
-    figure = plots.blank_figure(10, 0.4 + 1.8 * -(-len(labels) // 5))
-    real = None if scores.true is None else labels.index(scores.true)
-    axes = figure.add_axes((0.02, 0.01, 0.97, 0.98))
-    panels.lineup(axes, [(x, y) for x, y in points], real, labels, "")
-    table = _ranked([(p.rank, p.label, p.vss) for p in listed], scores.true)
-    both = _side_by_side(table, page.image(figure, "The plots of the lineup"))
+def in_page_words(message: str) -> str:
+    """With each option under the name that the form gives it."""
+
+    def label(found: re.Match[str]) -> str:
+        name = _SPELLING.format(label=LABELS[found[0].rstrip("=")])
+        is_value = found[0].endswith("=") and re.match(r"[\w'\"]", message[found.end() :])
+        return f"{name} = " if is_value else name
+
+    return _AS_IN_PYTHON.sub(label, message)
+
+
+def _values(form: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    """Those that are filled in. The command's own converters read their text."""
+    values: dict[str, Any] = {}
+    for name in filter(form.get, names):
+        given = form[name]
+        if isinstance(given, str):
+            values[name] = from_text(name, given, (KEYS | FROM_TEXT)[name][0])
+        else:
+            values[name] = tuple(given)
+    return values
+
+
+def _of_lineup(lineup: dict[str, Any], true: str | None, alpha: float) -> Page:
+    scores, by_label = score_lineup(lineup, true), plots_of(lineup)
+    vss = {plot.label: plot.vss for plot in scores.plots}
+    best = {*[*vss][:_MOST_PLOTS], scores.true}
+    labels = [label for label in by_label if label in best]
+    points = [by_label[label].iloc[:: -(-len(by_label[label]) // POINTS)] for label in labels]
+    remarks = []
+    if len(labels) < len(vss):
+        remarks.append(f"The {len(labels)} highest of {len(vss):,} plots are shown.")
+    if any(len(by_label[label]) > POINTS for label in labels):
+        remarks.append(f"At most {POINTS:,} rows of each plot are drawn.")
+    shown = ranking(
+        [(plot[".fitted"].to_numpy(), plot[".resid"].to_numpy()) for plot in points],
+        labels,
+        [vss[label] for label in labels],
+        None if scores.true is None else labels.index(scores.true),
+        " ".join(remarks),
+    )
+    dropped = f"Dropped {counted(scores.n_dropped, 'row')} with missing values."
+    kind, title, figures = _lineup_verdict(scores, alpha)
+    lines = [dropped] if scores.n_dropped else []
+    return Page(kind, kind.capitalize(), title, [figures], lines=lines, lineup=shown)
+
+
+def _lineup_verdict(scores: LineupScores, alpha: float) -> tuple[str, str, str]:
+    count = len(scores.plots)
     if scores.true is None or scores.p_value is None:
-        title = f"Plot {scores.plots[0].label} stands out most"
-        return Assessment(
-            name,
-            _banner("neutral", "Ranked", title, "Choose the true plot to get a p-value.") + both,
-            None,
-            both,
-        )
-    plot = by_label[scores.true]
-    result = check(from_residuals(fitted=plot[".fitted"], resid=plot[".resid"]), **options)
-    rank = round(scores.p_value * len(scores.plots))
+        top = [plot.label for plot in scores.plots if plot.rank == scores.plots[0].rank]
+        title = f"Plots {listed(top, 5)} tie" if top[1:] else f"Plot {listed(top)} stands out most"
+        return "ranked", title, "Choose the true plot to get a p-value."
     place = (
-        f"In your lineup, plot {scores.true} ranks {rank} of {len(scores.plots)}: p = "
-        f"{number(scores.p_value, 2)}."
+        f"In your lineup, plot {printable(scores.true)} ranks {round(scores.p_value * count)} of "
+        f"{count}: p = {number(scores.p_value, 2)}, alpha = {number(alpha)}."
     )
-    body = _verdict(result, place) + both + _details(result)
-    return Assessment(name, body, result, page.paragraphs([place]) + both)
-
-
-def _card(title: str, content: str, kind: str = "") -> str:
-    return f'<section class="panel {kind}"><h2>{title}</h2>{content}</section>'
-
-
-def _banner(kind: str, badge: str, title: str, detail: str, more: str = "") -> str:
-    return (
-        f'<section class="panel verdict {kind}" role="status"><h2><span class="mark">{badge}</span>'
-        f'{escape(title)}</h2><p class="figures">{escape(detail)}</p>{more}</section>'
-    )
-
-
-def problem(text: str) -> str:
-    return _banner("problem", "Could not check", "", text)
-
-
-def _verdict(result: Result, more: str = "") -> str:
-    figures = (
-        f"p = {number(result.p_value, 2)} from {counted(len(result.null_vss), 'null plot')} · "
-        f"visual signal strength {result.vss:.2f} · {counted(result.n, 'row')}"
-    )
-    advice = [f"Try {finding.advice}." for finding in result.findings[:1]]
-    text = page.findings(result) + page.paragraphs(filter(None, [more, *advice, *result.notes]))
-    kind = "passed" if result else "failed"
-    return _banner(kind, kind.capitalize(), verdict(result), figures, text)
-
-
-def _ranked(rows: list[tuple[int, str, float]], true: str | None) -> str:
-    cells = [(rank, label + " (real)" * (label == true), f"{vss:.2f}") for rank, label, vss in rows]
-    return page.table(("Rank", "Plot", "VSS"), cells)
-
-
-def _side_by_side(table: str, picture: str) -> str:
-    return (
-        f'<div class="split">{_card("Lineup", picture)}{_card("Ranking", table, "ranking")}</div>'
-    )
-
-
-def _details(result: Result) -> str:
-    cards = []
-    for title, plot, alt in (
-        ("Scores", plots.plot_density, "Null, bootstrap and observed scores"),
-        ("Attention", plots.plot_attention, "What the network responds to"),
-    ):
-        figure = plot(result)
-        figure.set_size_inches(5.8, 4)  # about the card's width, so that its text stays legible
-        figure.set_dpi(140)
-        cards.append(_card(title, page.image(figure, alt)))
-    return f'<div class="halves">{"".join(cards)}</div>'
+    if count * alpha < 1:
+        return "ranked", f"Too few plots for a verdict at alpha = {number(alpha)}", place
+    if scores.stands_out(alpha):
+        return "failed", "The true plot stands out", place
+    return "passed", "The true plot doesn't stand out", place
