@@ -4,13 +4,21 @@ from pathlib import Path
 
 import click
 
-from benchmarks import baselines, faults, levels, study
+from benchmarks import baselines, dependence, faults, levels, nights, pull_requests, study, textbook
 
 _TABLES = {
+    "pull-requests": lambda runs, data: pull_requests.report(),
+    "nights": lambda runs, data: nights.report(),
+    "textbook": lambda runs, data: textbook.causes(),
+    "fixes": lambda runs, data: textbook.fixes(),
     "study": lambda runs, data: study.lineup_study(data),
     "outside": lambda runs, data: data and study.outside_data(data),
     "unseen": lambda runs, data: faults.unseen_faults(runs),
     "findings": lambda runs, data: faults.findings(runs),
+    "interactions": lambda runs, data: faults.interactions(runs),
+    "bootstrap": lambda runs, data: faults.bootstrap(runs),
+    "dependence": lambda runs, data: dependence.levels(runs),
+    "dependence-peers": lambda runs, data: dependence.beside_peers(runs),
     "severity": lambda runs, data: faults.severity(),
     "pictures": lambda runs, data: faults.pictures(runs),
     "designs": lambda runs, data: levels.designs(runs),

@@ -32,7 +32,7 @@ def _changed(error: Callable[..., Any]) -> tuple[Callable[..., Fit], Callable[..
     return _scored, lambda rng, n: _scored(rng, n, error)
 
 
-_UNEVEN = ((300, 300), (300, 20_000), (20_000, 300), (2000, 2000))
+_UNEVEN = ((40, 2000), (300, 300), (300, 20_000), (20_000, 300), (2000, 2000))
 _CHANGES = ((300, 2000), (2000, 300))
 _DRIFT = {
     "unchanged": (_scored, _scored, _UNEVEN),

@@ -15,9 +15,9 @@ from pytest_autovi import CannotCheck, check
 _BEND = 0.5
 
 
-def _alarm(model: Any, **options: Any) -> float:
+def _alarm(model: Any, severity: str = "weak", **options: Any) -> float:
     try:
-        return not check(model, min_severity="weak", **options)
+        return not check(model, min_severity=severity, **options)
     except CannotCheck:
         return np.nan
 
@@ -35,6 +35,11 @@ def _weighted(rng: Rng) -> Any:
     return sm.WLS(x + x * rng.normal(size=200), sm.add_constant(x), x**-2).fit()
 
 
+def _rounded(rng: Rng, n: int, step: float) -> Any:
+    x = rng.normal(size=n)
+    return ols(x, step * np.rint((5 + x + rng.normal(size=n)) / step))
+
+
 _DESIGNS = {
     "300 rows, 1 predictor": _linear(lambda rng: rng.normal(size=(300, 1))),
     "300 rows, 6 predictors": _linear(lambda rng: rng.normal(size=(300, 6))),
@@ -44,6 +49,12 @@ _DESIGNS = {
     "discrete predictors": _linear(lambda rng: rng.integers(0, [2, 5], (200, 2))),
     "40 rows, 25 predictors": _linear(lambda rng: rng.normal(size=(40, 25))),
     "weights": _weighted,
+    "outcome in whole numbers, SD 1": lambda rng: _rounded(rng, 300, 1),
+    "the same, 5,000 rows": lambda rng: _rounded(rng, 5000, 1),
+    "outcome in steps of 1.5 SD": lambda rng: _rounded(rng, 300, 1.5),
+    "ten levels of one row": lambda rng: _linear(
+        lambda rng: np.c_[rng.normal(size=200), np.eye(200)[:, :10]]
+    )(rng),
     "20,000 rows, 3 skewed predictors": _linear(lambda rng: rng.lognormal(0, 0.7, (20_000, 3))),
     "100,000 rows": _linear(lambda rng: rng.normal(size=(100_000, 1))),
 }
@@ -123,14 +134,14 @@ def kinds(runs: int) -> None:
             return _alarm(fit(**data)) == _alarm(fit(**{k: v[order] for k, v in data.items()}))
 
         alarms, seconds = repeat(name, timed, runs).T
-        slow = name.startswith(("GLS", "MixedLM", "from_sim"))
+        slow = name.startswith(("GLS,", "MixedLM", "from_sim", "ARIMA", "SARIMAX", "Zero", "Hurdle"))
         large = (
             []
             if slow
             else repeat(name + " large", lambda rng, run: _alarm(model(rng, 10_000)), runs // 4)
         )
         power = repeat(
-            name + " bent", lambda rng, run: not check(model(rng, 600, _BEND)), runs // 10
+            name + " bent", lambda rng, run: _alarm(model(rng, 600, _BEND), "moderate"), runs // 10
         )
         same = repeat(name + " shuffled", shuffled, runs // 10)
         milliseconds = f"{1000 * pd.Series(seconds[alarms == 0]).median():.1f}"

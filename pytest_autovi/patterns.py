@@ -24,4 +24,7 @@ ALLOWABLE = (
 # With these allowed, a model is held only to errors that average zero everywhere.
 SPREAD_AND_SHAPE = frozenset({HETEROSKEDASTICITY, NON_NORMALITY})
 
+# These show in every view alike, so a message names none.
+EVERYWHERE = frozenset({OUTLIERS, NON_NORMALITY, DISPERSION})
+
 WEAK, MODERATE, STRONG = SEVERITIES = ("weak", "moderate", "strong")

@@ -5,6 +5,8 @@ from typing import Any
 
 from pytest_autovi.arrays import Floats
 from pytest_autovi.facts import Fact, Region
+from pytest_autovi.patterns import BROKEN_INPUT, DEPENDENCE, EVERYWHERE, INPUT_SHIFT
+from pytest_autovi.wording import printable
 
 POINTS = 1000  # the most rows that a result keeps for its figures
 
@@ -29,6 +31,12 @@ class Finding:
     rows: tuple[int, ...]
     effect: Fact
     remedy: Fact
+
+    @property
+    def title(self) -> str:
+        """Its pattern, and its view if that tells where to look."""
+        where = {BROKEN_INPUT: "in", INPUT_SHIFT: "in", DEPENDENCE: "by"}.get(self.pattern, "against")
+        return self.pattern + ("" if self.pattern in EVERYWHERE else f" {where} {printable(self.view, 40)}")
 
     @property
     def description(self) -> str:

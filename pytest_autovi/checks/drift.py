@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_autovi.arrays import normal_evidence
 from pytest_autovi.baselines import tally as columns
 from pytest_autovi.baselines.baseline import Baseline
 from pytest_autovi.baselines.summary import LEAST_PERIODS, Means, night_loss
@@ -30,14 +31,7 @@ from pytest_autovi.result import Finding, Result, Sketch
 _MARGIN, _BIAS_MARGIN = 0.1, 0.25
 
 _WEIGHTS = {"loss": 1, "robust": 0.3, "bias": 0.5, "tail": 0.1, "segments": 0.2, "plots": 0.2}
-_NIGHT_WEIGHTS = _WEIGHTS | {
-    "robust": 0.15,
-    "bias": 0.4,
-    "tail": 0.03,
-    "segments": 0.1,
-    "plots": 0.03,
-}
-
+_NIGHT_WEIGHTS = {"loss": 1, "robust": 0.15, "bias": 0.3, "tail": 0.03, "segments": 0.1, "plots": 0.03}
 _LEAST_LABELLED = 0.1  # of the rows; with fewer, the label feed is taken to be broken or late
 _LEAST_LATE_ROWS = 20
 
@@ -174,8 +168,8 @@ def _judge_errors(
     )
     expected = inputs.expected_growth(today, 0, loss) or 1.0
     if nights:
-        test, robust = (_among_nights(nights, totals, name) for name in (loss, shorter))
-        overall = totals.overall(test, robust.evidence, _bias_among_nights(nights, totals))
+        test, robust = _among_nights(nights, totals, loss), _robustly_among_nights(nights, totals, shorter)
+        overall = totals.overall(test, robust, _bias_among_nights(nights, totals))
         rmse = np.sqrt(nights.losses[SQUARED][nights.rows > 0])
         notes = [
             Fact("periods", count=len(rmse), low=float(rmse.min()), high=float(rmse.max())),
@@ -190,8 +184,9 @@ def _judge_errors(
             totals.old,
             losses={name: mean * factors[name] for name, mean in totals.old.losses.items()},
         )
-        test, robust = (statistics.unpaired(usual, totals.new, name) for name in (loss, shorter))
-        overall = totals.overall(test, robust.evidence, totals.bias_evidence(), expected)
+        test = statistics.unpaired(usual, totals.new, loss)
+        robust = statistics.unpaired(usual, totals.new, shorter).evidence
+        overall = totals.overall(test, robust, totals.bias_evidence(), expected)
 
     # A feature's losses also move with the other inputs.
     allowance = np.array([[max(math.log(expected), 0) if k else 0] for k in chosen])
@@ -210,7 +205,7 @@ def _judge_errors(
     judge = Judge(bins, overall, _MARGIN, bias_margin, far, Fact("look_upstream"), totals.power)
     weights = _NIGHT_WEIGHTS if nights else _WEIGHTS
     result = judged(
-        today, judge, (test.evidence, robust.evidence), weights, options, notes, **fields
+        today, judge, (test.evidence, robust), weights, options, notes, **fields
     )
     if result.passed or nights:
         return result
@@ -221,16 +216,30 @@ def _judge_errors(
 
 
 def _among_nights(nights: Means, totals: Totals, loss: str) -> Test:
-    """A smaller batch than usual is noisier, and a larger one is nearer the mean of all."""
+    """Tonight's mean loss among the baseline's nights. A smaller batch than usual is noisier."""
     used = nights.rows > 0
+    losses = nights.losses[loss][used]
+    mean = max(float(losses.mean()), 1e-300)
     cv2 = float(np.median(nights.cvs[loss][used])) ** 2
-    usual, tonight = (
-        math.log1p(cv2 / rows) for rows in (np.median(nights.rows[used]), totals.new.rows[0])
-    )
-    losses = np.log(nights.losses[loss][used].clip(1e-300))
-    more = max(tonight - usual, -losses.var() / 2)
-    value = math.log(max(totals.new.whole_losses[loss][0], 1e-300)) + min(more, 0) / 2
-    return statistics.among_periods(value, losses, max(more, tonight - losses.var()))
+    usual, tonight = (cv2 / rows for rows in (np.median(nights.rows[used]), totals.new.rows[0]))
+    relative, value = losses / mean, float(totals.new.whole_losses[loss][0]) / mean
+    more = max(tonight - usual, tonight - float(relative.var()), 0)
+    plain = statistics.among_periods(value, relative, more)
+    # The mean of a few rows' losses is skewed, so it must stand out from their noise in logs too.
+    beyond_noise = normal_evidence(math.log(max(value, 1e-300)) / math.sqrt(math.log1p(tonight) + 1e-12))
+    return Test(min(plain.evidence, float(beyond_noise)), math.log1p(plain.half_width))
+
+
+def _robustly_among_nights(nights: Means, totals: Totals, loss: str) -> float:
+    """By the median and the quartiles of the logs, which a wild night in the baseline can't move."""
+    used = nights.rows > 0
+    logs = np.log(nights.losses[loss][used].clip(1e-300))
+    lower, median, upper = np.quantile(logs, [0.25, 0.5, 0.75])
+    noise = math.log1p(float(np.median(nights.cvs[loss][used])) ** 2 / totals.new.rows[0])
+    sd = math.sqrt(max(((upper - lower) / 1.349) ** 2, noise, 1e-12))
+    value = math.log(max(totals.new.whole_losses[loss][0], 1e-300))
+    # Quartiles of a few nights are rough, and nights have long tails.
+    return statistics.t_evidence((value - median) / sd, min(len(logs) / 3, 6))
 
 
 def _bias_among_nights(nights: Means, totals: Totals) -> float:

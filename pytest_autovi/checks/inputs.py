@@ -62,10 +62,12 @@ def _faults(today: Today, k: int, errors_pass: bool) -> Iterator[Fact]:
         bool(_CALENDAR.search(view.name)) and (not has_periods or usual.commonest > 0.5)
     )
 
+    sure = _SURE / 2 if has_periods else _SURE  # the largest of many periods is already high
+
     def beyond(share: float, most: float, count: float) -> bool:
         margin = _SHARE_MARGIN * min(1, 3 * (1 - most))
         noise = math.sqrt((most * (1 - most) + 0.01) * (1 / count + 1 / today.stored.rows))
-        return share > most + max(margin, _SURE * noise) and most < _STUCK
+        return share > most + max(margin, sure * noise) and most < _STUCK
 
     if beyond(share := sums[columns.MISSING] / rows, usual.missing, rows):
         yield Fact("missing", share=share, usual=usual.missing)
@@ -104,8 +106,8 @@ def _faults(today: Today, k: int, errors_pass: bool) -> Iterator[Fact]:
         if has_periods
         else math.log(_FACTOR_WITHOUT_PERIODS)
     )
-    # A factor of ten or more is no season, however much the nights vary.
-    least = min(least, max(math.log(8), 4 * sd)) + _SURE / math.sqrt(
+    # A factor of five or more is no season, however much the nights vary.
+    least = min(least, max(math.log(5), 4 * sd)) + _SURE / math.sqrt(
         max(sums[columns.NOT_ZERO], 1)
     ) * (not has_periods)
     if abs(factor) > least and spread / factor > 0.5:

@@ -29,7 +29,7 @@ class Night:
     def record(self, result: Result) -> Result:
         if self.options.history is None:
             return result
-        finding = "".join(f"{f.pattern} against {f.view}" for f in result.findings[:1])
+        finding = "".join(f.title for f in result.findings[:1])
         metrics = {name: float(f"{value:.6g}") for name, value in (result.metrics or {}).items()}
         try:
             entries = self._add(

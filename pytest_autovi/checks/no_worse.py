@@ -30,6 +30,7 @@ MARGIN = 0.02
 
 # Most harm shows in the total, so that gets most of alpha.
 _WEIGHTS = {"loss": 1, "robust": 0.4, "bias": 0.05, "tail": 0.05, "segments": 0.15, "plots": 0.04}
+_ONE_SIDED = 1.645 / 1.96
 _OF_THE_MEAN = ("rmse", "deviance", "log_loss")  # the metrics that a shift of the mean error harms
 
 
@@ -77,13 +78,16 @@ def check_no_worse(
     if pairing:
         test, robust, share = statistics.paired(*pairing, totals.loss)
     else:
-        test, share = statistics.unpaired(totals.old, totals.new, totals.loss), 1.0
+        # Other rows give another metric by chance, so it must be surely past the margin.
+        within = math.log1p(margin)
+        test = statistics.unpaired(totals.old, totals.new, totals.loss, within / totals.power)
+        share = 1.0
         shorter = (
             ABSOLUTE
             if ABSOLUTE in totals.old.losses and not stored.made_from.quantile
             else totals.loss
         )
-        robust = statistics.unpaired(totals.old, totals.new, shorter).evidence
+        robust = statistics.unpaired(totals.old, totals.new, shorter, within).evidence
         reason = "unpaired" if stored.pairings else "cannot_pair"
         notes.append(Fact("format_1" if stored.format_version == 1 else reason))
     overall = totals.overall(test, robust, totals.bias_evidence())
@@ -104,7 +108,7 @@ def check_no_worse(
     )
 
     better = math.log(max(overall.share + 1, 1e-9)) < -max(
-        overall.half_width * totals.power, math.log1p(margin)
+        _ONE_SIDED * overall.half_width * totals.power, math.log1p(margin)
     )
     bias_margin = (
         math.sqrt((1 + max(margin, MARGIN)) ** 2 - 1)

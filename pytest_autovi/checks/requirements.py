@@ -24,10 +24,9 @@ def require_rows(n: int, dropped: int = 0, least: int = MIN_ROWS) -> None:
 
 
 def require_residuals(y: Floats, fitted: Floats) -> None:
-    errors = y - fitted
-    if abs(errors[0]) + abs(errors[-1]) > 1e-6 * (abs(y[0]) + abs(y[-1])) + 1e-6 * abs(y[1]):
-        return
-    if np.abs(errors).max() <= max(1e-10 * np.ptp(y), 1e-14 * np.abs(y).max(), 1e-50):
+    """Data that was once float32 is exact to about seven digits of its range."""
+    low, high = float(y.min()), float(y.max())
+    if np.abs(y - fitted).max() <= max(3e-7 * (high - low), 1e-14 * max(high, -low), 1e-50):
         raise exact_fit()
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri, stdtr
 
 from pytest_autovi.arrays import Floats, normal_evidence
 from pytest_autovi.baselines import tally as columns
@@ -109,16 +110,16 @@ class Bins:
     def real(self) -> Floats:
         """Every bin's shift, and then its growth, in standard errors."""
         (shift, shift_variance), (change, variance) = self.shift, self.growth
-        return np.ravel(
-            [shift / np.sqrt(shift_variance), (change - self.allowance) / np.sqrt(variance)]
-        )
+        z = np.ravel([shift / np.sqrt(shift_variance), (change - self.allowance) / np.sqrt(variance)])
+        if self.by_period:  # as normal scores, so that the nulls can be normal
+            return np.asarray(np.copysign(ndtri(stdtr(_NIGHT_DF, -np.abs(z)).clip(1e-300)), z))
+        return z
 
     def draw(self, noise: Noise, count: int) -> Floats:
         z = noise.normal(count, 2 * self.rows.size).reshape(count, 2, -1, BINS)
         if self.by_period:
             shared = noise.normal(count, 2)[..., None, None]
             z = math.sqrt(1 - _NIGHT_CORRELATION) * z + math.sqrt(_NIGHT_CORRELATION) * shared
-            z *= np.sqrt(_NIGHT_DF / noise.rng.chisquare(_NIGHT_DF, (count, 1, 1, 1)))
         return np.asarray(z.reshape(count, -1), np.float32)
 
     def worsening(self, plots: Floats) -> tuple[Floats, Floats]:
@@ -188,9 +189,13 @@ class WorstSegment(Detector):
     def score(self, plots: Floats) -> Floats:
         sums = _running(self._bins.worsening(plots)[1] * self._precision)
         weights, best = _running(self._precision**2), np.zeros(len(plots))
+        totals = _running(self._precision)
         for width in _WINDOWS:
-            noise = np.sqrt(weights[:, width:] - weights[:, :-width] + 1e-9)
-            z = (sums[..., width:] - sums[..., :-width]) / noise
+            variance = weights[:, width:] - weights[:, :-width] + 1e-9
+            if self._bins.by_period:
+                together = np.square(totals[:, width:] - totals[:, :-width])
+                variance += _NIGHT_CORRELATION * (together - variance)
+            z = (sums[..., width:] - sums[..., :-width]) / np.sqrt(variance)
             z = z if width == 1 else z * self._bins.ordered[:, None]
             best = np.maximum(best, z.max(axis=(1, 2)))
         return np.asarray(np.maximum(normal_evidence(best) - self.log_searched, -2)[None])

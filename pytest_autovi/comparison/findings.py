@@ -10,7 +10,9 @@ from pytest_autovi.arrays import normal_evidence
 from pytest_autovi.comparison.bins import Bins
 from pytest_autovi.diagnosis.trends import (
     CLEAR,
+    VAGUE,
     Run,
+    Trend,
     mean_effect,
     observed_over_expected,
     trend_of,
@@ -189,7 +191,7 @@ class Judge:
         if gathered_only:
             if apart < _GATHERED_Z or added[inside].sum() < _GATHERED_LOSS * added.sum():
                 return None
-        elif evidence < CLEAR:
+        elif evidence < CLEAR * (2 if self.overall.share < -self.margin else 1):
             return None
         size = math.exp(self.to_metric * float(precision @ change / precision.sum())) - 1
         severity = severity_past(
@@ -224,7 +226,13 @@ class Judge:
         chi2 = (np.square(shift) / variance - 1 * (bins.rows > 0)).sum(axis=1)
         tried = np.argsort(-chi2)[:_VIEWS_TRIED].tolist()
         trends = [(trend, view) for view in tried if (trend := trend_of(bins.profile(view)))]
-        trend, view = max(trends, key=lambda pair: pair[0].evidence, default=(None, 0))
+
+        def merit(pair: tuple[Trend, int]) -> tuple[bool, float]:
+            is_clear = pair[0].evidence - math.log(len(bins.views)) > CLEAR
+            # So many levels could follow any trend, which a number says more simply.
+            return is_clear, grown[pair[1]] * (1 if pair[1] and bins.ordered[pair[1]] else VAGUE)
+
+        trend, view = max(trends, key=merit, default=(None, 0))
         evidence = trend.evidence - math.log(len(bins.views)) if trend else 0.0
         if trend and evidence > CLEAR and grown[view] > offset / (1 - _MOSTLY / 2):
             pattern, effect = mean_effect(trend, partial(bins.gap, view))
@@ -250,12 +258,13 @@ class Judge:
         else:
             return None, 0.0
         severity = severity_past(math.sqrt(max(size, 0) / old), self.bias_margin) if worse else WEAK
-        if worse and severity == WEAK and self._wrong_rate(view):
-            severity = MODERATE
         added = bins.mean(0, (0, BINS - 1), bins.new.losses[SQUARED], bins.new.rows) - old
-        return Symptom(pattern, evidence, size, effect, self.remedy, name, severity), size / max(
-            added, 1e-300
-        )
+        explained = size / max(added, 1e-300)
+        if effect.code != "offset" and not bins.counts_loss[view, 0] and len(bins.views) > 1:
+            explained = 0.0  # any noise in new predictions tilts the errors against them
+        if worse and severity == WEAK and self._wrong_rate(view):
+            severity, explained = MODERATE, 1.0  # more events bring more noise with them
+        return Symptom(pattern, evidence, size, effect, self.remedy, name, severity), explained
 
     def _wrong_rate(self, view: int) -> bool:
         """For rare events, whose errors are mostly noise: outcomes moved by a share of themselves."""

@@ -53,9 +53,11 @@ def shift_variance(old: Means, new: Means) -> Floats:
     return np.asarray(np.maximum(v0, pooled) / n0 + np.maximum(v1, pooled) / n1 + extra + 1e-280)
 
 
-def unpaired(old: Means, new: Means, loss: str) -> Test:
+def unpaired(old: Means, new: Means, loss: str, allowance: float = 0.0) -> Test:
+    """`allowance` is growth in log loss that is no departure."""
     change, variance = (float(np.ravel(v)[0]) for v in growth(old, new, loss))
-    return Test(float(normal_evidence(change / math.sqrt(variance))), 1.96 * math.sqrt(variance))
+    error = math.sqrt(variance)
+    return Test(float(normal_evidence((change - allowance) / error)), 1.96 * error)
 
 
 def paired(pairing: Pairing, sums: Floats, loss: str) -> tuple[Test, float, float]:

@@ -51,9 +51,11 @@ class Serial:
         return np.asarray(fft.irfft(power, self._length, axis=1)[:, : self.lags + 1])
 
     def evidence(self, sums: Floats, taken: Floats) -> list[Floats]:
+        """Of a positive lag 1, the usual fault; of any lag 1; by Ljung-Box; and of any one lag."""
         chi2 = np.square(sums[:, 1:] + taken[1:]) / self.pairs
         first = min(self.lags, _LJUNG_BOX_LAGS)
         return [
+            normal_evidence((sums[:, 1] + taken[1]) / math.sqrt(self.pairs[0])),
             chi2_evidence(chi2[:, 0], 1),
             chi2_evidence(chi2[:, :first].sum(axis=1), first),
             chi2_evidence(chi2.max(axis=1), 1) - math.log(self.lags),
@@ -152,5 +154,5 @@ def _tests(arrangement: Arrangement, views: Sequence[View]) -> dict[tuple[str, s
 
 def _shares(key: tuple[str, str], tests: dict[tuple[str, str], Any]) -> list[float]:
     slopes = sum(kind == "slopes" for kind, _ in tests)
-    usual = {"serial": [0.6, 0.2, 0.2], "slopes": [0.5 / max(slopes, 1)], "tiles": [0.4]}
+    usual = {"serial": [0.55, 0.15, 0.15, 0.15], "slopes": [0.5 / max(slopes, 1)], "tiles": [0.4]}
     return usual.get(key[0], [1.0])

@@ -9,6 +9,7 @@ import numpy as np
 from pytest_autovi.arrays import Floats, centred, unit_scale, winsorised
 from pytest_autovi.detectors.dependence import Dependence
 from pytest_autovi.diagnosis.case import Case
+from pytest_autovi.diagnosis.trends import CLEAR
 from pytest_autovi.facts import Fact, Symptom
 from pytest_autovi.patterns import DEPENDENCE, MODERATE, WEAK
 from pytest_autovi.result import POINTS
@@ -50,19 +51,34 @@ def dependence_symptom(
         return None
     gain, evidence, key, lag = max(found)
     effect, picture, design_effect = _measured(case, key, lag)
-    slopes = [k[1] for _, e, k, _ in sorted(found, reverse=True) if k[0] == "slopes" and e > 6]
     remedy = Fact(
         "for_dependence",
         kind=key[0],
         name=case.arrangement.groups_name if key[0] == "slopes" else key[1],
         lag=lag,
-        slope=next(iter(slopes), None),
+        slope=_varying_slope(detector, errors, arrangement),
         held_out=case.fit.held_out,
     )
     severity = MODERATE if design_effect > _DESIGN_EFFECT and not case.fit.held_out else WEAK
     evidence -= math.log(len(found))
     view = case.arrangement.groups_name if key[0] == "slopes" else key[1]
     return Symptom(DEPENDENCE, evidence, gain, effect, remedy, view, severity, picture=picture)
+
+
+def _varying_slope(detector: Dependence, errors: Floats, arrangement: Arrangement) -> str | None:
+    """The column whose slope differs most between groups, once their levels are taken out."""
+    if arrangement.groups is None:
+        return None
+    groups = arrangement.groups
+    within = errors - (np.bincount(groups, errors) / np.bincount(groups))[groups]
+    z = detector.standardised(within[None]) * math.sqrt(1 - (groups.max() + 1) / len(groups))
+    found = [
+        (float(test.evidence(test.sums(z), detector.taken[key])[0][0]), key[1])
+        for key, test in detector.tests.items()
+        if key[0] == "slopes"
+    ]
+    evidence, name = max(found, default=(0, None))
+    return name if evidence > CLEAR + 2 else None
 
 
 def _measured(case: Case, key: tuple[str, str], lag: int) -> tuple[Fact, Fact, float]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from pytest_autovi.arrays import Floats, Ints, centred, rms
 from pytest_autovi.diagnosis import mean, outliers, spread
-from pytest_autovi.diagnosis.case import Case
+from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED, Case
 from pytest_autovi.diagnosis.dependence import dependence_symptom
 from pytest_autovi.diagnosis.outliers import Trimmed
 from pytest_autovi.diagnosis.trends import CLEAR
@@ -26,8 +26,10 @@ from pytest_autovi.patterns import (
     DISPERSION,
     HETEROSKEDASTICITY,
     INTERACTION,
+    NON_LINEARITY,
     NON_NORMALITY,
     OUTLIERS,
+    SPREAD_AND_SHAPE,
     WEAK,
 )
 from pytest_autovi.views.order import even_sample
@@ -42,6 +44,9 @@ SIDE_EFFECT = 0.15  # a pattern with less than this share of the leader's diverg
 
 WILD = 4.0  # the evidence at which rows are outliers whatever the errors' shape
 _APART = 2.0  # and that at which they are, if the errors should be normal
+_FEW_ROWS, _FEW_SHARE = 4, 0.01  # a pattern that vanishes without more rows than this is a pattern
+_VANISHED = 0.35  # the share of its divergence that a pattern must keep, to be more than them
+_ACCOUNTED, _NEIGHBOURS = 4.5, 10  # SDs that a pattern may leave of a far row that it explains
 _TILTED = 0.5  # SDs by which outliers move the other residuals, past which nothing else can be told
 
 
@@ -70,7 +75,6 @@ def _search(case: Case, most_rows: int) -> list[Symptom]:
     residuals, allowed = case.residuals, case.residuals.allowed
     if OUTLIERS in allowed:
         return _peel(case, most_rows)[0]
-    normal = not allowed & {HETEROSKEDASTICITY, NON_NORMALITY}
     trimmed = Trimmed.of(residuals.values, residuals.design, case.order)
     rows, apart = outliers.wild(case.fit, trimmed.sizes)
     if apart < WILD:
@@ -80,19 +84,10 @@ def _search(case: Case, most_rows: int) -> list[Symptom]:
 
     rest = replace(case, aside=np.union1d(case.aside, rows))
     without = _peel(rest, most_rows)[0]
-    remains = {s.pattern for s in without if s.evidence > CLEAR / 2}
     if case.fit.n <= most_rows or apart < WILD:
         found, left = _peel(case, most_rows)
-        lead = next(iter(_sure(found)), None)
-        if lead and lead.pattern in remains - {NON_NORMALITY}:
-            # The pattern is real, and may well account for these rows too.
-            if case.fit.n > most_rows or np.abs(left[rows]).max() < (4.5 if apart >= WILD else 6):
-                return found
-        elif apart < WILD:
-            vanished = lead is not None and lead.pattern != NON_NORMALITY
-            lone = normal and NON_NORMALITY not in remains and (apart >= _APART or not lead)
-            if not (vanished or lone):
-                return found
+        if not _are_to_blame(case, rows, apart, _sure(found), without, left):
+            return found
 
     evidence = max(apart, float(trimmed.t[rows[0]] ** 2 / 2) - math.log(case.fit.n), CLEAR + 1)
     symptom = outliers.outlier_symptom(case, trimmed, rows, evidence)
@@ -100,6 +95,56 @@ def _search(case: Case, most_rows: int) -> list[Symptom]:
     if tilt > _TILTED and residuals.design is not None:
         return [symptom]
     return [symptom, *without]
+
+
+def _are_to_blame(
+    case: Case, rows: Ints, apart: float, found: list[Symptom], without: list[Symptom], left: Floats
+) -> bool:
+    """Whether some far rows are the cause, given the patterns with and without them.
+
+    `apart` is the evidence that no smooth tail would reach them, and `left` is what the patterns
+    leave of each row's residual.
+    """
+
+    def remaining(symptom: Symptom) -> float:
+        alike = (s for s in without if _kind(s) == _kind(symptom) and s.evidence > CLEAR / 2)
+        return max((s.divergence for s in alike), default=0) / max(symptom.divergence, 1e-9)
+
+    patterns = [s for s in found if s.pattern != NON_NORMALITY]
+    if any(remaining(s) and _leads_up_to(case, s, rows) for s in patterns):
+        return False
+    is_few = len(rows) <= max(_FEW_ROWS, _FEW_SHARE * case.fit.n)
+    if is_few and any(remaining(s) < _VANISHED for s in patterns[:1 if apart < WILD else None]):
+        return True
+    if apart >= WILD:
+        return not patterns or bool(np.abs(left[rows]).max() > _ACCOUNTED)
+    if case.residuals.allowed & SPREAD_AND_SHAPE or (patterns and patterns[0] is found[0]):
+        return False
+    # A heavy tail that gave many far rows would show in the others too.
+    stand_apart = apart >= _APART or not found or len(rows) >= MOST_ROWS_NAMED
+    return stand_apart and not any(s.pattern == NON_NORMALITY and s.evidence > CLEAR / 2 for s in without)
+
+
+def _kind(symptom: Symptom) -> str:
+    """The faults of the mean shade into each other."""
+    return BIAS if symptom.pattern in (NON_LINEARITY, INTERACTION) else symptom.pattern
+
+
+def _leads_up_to(case: Case, pattern: Symptom, rows: Ints) -> bool:
+    """Whether most far rows are where their neighbours in a pattern's view err the same way."""
+    view = next((view for view in case.views if view.name == pattern.view), None)
+    if view is None or _kind(pattern) != BIAS:
+        return False
+    others = np.setdiff1d(case.order, rows)
+    x, errors = view.variable.values, case.residuals.values
+    errors = (errors - np.median(errors)) / (1.4826 * np.median(np.abs(errors)) + 1e-200)
+
+    def agrees(row: int) -> bool:
+        nearest = others[np.argsort(np.abs(x[others] - x[row]), kind="stable")[:_NEIGHBOURS]]
+        theirs = float(np.mean(errors[nearest]) * np.sign(errors[row]))
+        return theirs > max(1, abs(errors[row]) / _ACCOUNTED**2)
+
+    return bool(np.mean([agrees(row) for row in rows[:MOST_ROWS_NAMED]]) > 0.5)
 
 
 def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
@@ -164,6 +209,8 @@ def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
         # Excess zeros explain the overdispersion that comes with them, so they lead.
         top = 1.01 * max(s.divergence for s in own)
         found += [replace(s, divergence=top) if s.pattern == NON_NORMALITY else s for s in own]
+    elif dependent and dependent.evidence > 2 * CLEAR:
+        pass  # dependent rows bunch, which looks like unequal spread and an odd shape
     elif residuals.errors is None or not curved:
         # Normal scores tie the spread to the mean: with a wrong mean, their shape says nothing.
         errors = errors if source is residuals.values else residuals.values[rows]

@@ -17,6 +17,7 @@ from pytest_autovi.diagnosis.case import Case, profile_of
 from pytest_autovi.diagnosis.trends import (
     CLEAR,
     SURE,
+    VAGUE,
     Trend,
     mean_effect,
     observed_over_expected,
@@ -30,9 +31,6 @@ from pytest_autovi.views.bins import BINS
 from pytest_autovi.views.view import View
 
 _VIEWS_TRIED = 3
-
-# A column's name tells the user more than the fitted values do, so it wins a near tie.
-_VAGUE = 0.85
 
 _LINES, _POINTS_PER_LINE = 4, 6  # in the picture of an interaction
 
@@ -61,7 +59,7 @@ def best_rival(
 
     def merit(rival: Rival) -> float:
         vague = views[rival.views[0]].name == FITTED and rival.merit > 0
-        return rival.merit * (_VAGUE if vague else 1)
+        return rival.merit * (VAGUE if vague else 1)
 
     return max(filter(None, rivals), key=merit, default=None)
 
@@ -117,6 +115,8 @@ def _weighed(
     straight: bool,
     searched: int,
 ) -> Rival | None:
+    if projection.scale is not None:  # as the model's own columns are
+        columns = columns * projection.scale[:, None]
     n, left = len(errors), projection.residuals(columns.T).T
     new = np.einsum("ij,ij->j", left, left) > 1e-7 * np.einsum("ij,ij->j", columns, columns)
     basis = orthonormal(left[:, new])
@@ -132,7 +132,7 @@ def _weighed(
         + 1e-12 * height / n
     )
     gain = spare * math.log1p(height / noise / spare) / 2
-    search = math.log(searched) + (math.log(BINS) if df == 1 and np.ptp(columns) == 1 else 0)
+    search = math.log(searched) + (math.log(BINS) if df == 1 and not columns.all() else 0)
     evidence = float(chi2_evidence(2 * gain, df)) - search - (df > 1)
     return Rival(
         views, straight, basis, evidence, gain - df / 2, gain - df * math.log(n) / 2 - search

@@ -11,14 +11,13 @@ from pytest_autovi.data.columns import FITTED
 from pytest_autovi.detectors.moments import skew_and_tails
 from pytest_autovi.diagnosis import remedies
 from pytest_autovi.diagnosis.case import Case, profile_of
-from pytest_autovi.diagnosis.trends import Trend, trend_of
+from pytest_autovi.diagnosis.trends import VAGUE, Trend, trend_of
 from pytest_autovi.facts import Fact, Symptom
 from pytest_autovi.patterns import DISPERSION, HETEROSKEDASTICITY, NON_NORMALITY
 from pytest_autovi.views.bins import kernel_smoothed
 from pytest_autovi.views.view import View
 from pytest_autovi.vision.raster import ROW_SHARES, ROWS, rows_of
 
-_VAGUE = 0.9  # a column's name tells the user more than the fitted values do
 _PILED_SHARE = 0.2  # of outcomes at one end of their range
 _QQ_POINTS = 300
 
@@ -34,7 +33,7 @@ def spread_symptom(
     if not trends:
         return None
     k, trend = max(
-        trends, key=lambda t: t[1].evidence * (_VAGUE if views[t[0]].name == FITTED else 1)
+        trends, key=lambda t: t[1].evidence * (VAGUE if views[t[0]].name == FITTED else 1)
     )
     view = views[k]
     # A fitted spread can dip towards zero at an end, where the data's own doesn't.

@@ -16,6 +16,8 @@ from pytest_autovi.views.bins import BINS
 
 CLEAR = 4.0  # the evidence at which a pattern stands on its own, after allowing for the search
 
+# A column's name tells the user more than the fitted values do, so it wins a near tie.
+VAGUE = 0.85
 _DEGREES = (1, 2, 3, 4, 6, 9, 13, 18)
 _COST_PER_STEP = 0.5  # of evidence, for each step to a more flexible curve
 _GIST = 0.75  # a curve is described by the lowest degree that holds this share of it
@@ -64,11 +66,13 @@ class Trend:
         rows, curve = profile.rows[filled], curve[filled]
         first = last = int(curve.argmax())
         floor = curve[first] - _REGION_DEPTH * np.ptp(curve)
+        # The high and the low region never cross the average, and so never overlap.
+        average = float(np.average(curve, weights=rows))
         while (first, last) != (0, len(rows) - 1):
             left = curve[first - 1] if first else -np.inf
             right = curve[last + 1] if last + 1 < len(rows) else -np.inf
             enough = rows[first : last + 1].sum() >= max(_REGION_ROWS * rows.sum(), 3)
-            if max(left, right) < floor and (enough or self.degree == 0):
+            if max(left, right) <= (max(floor, average) if enough or not self.degree else average):
                 break
             first, last = (first - 1, last) if left >= right else (first, last + 1)
         return int(filled[first]), int(filled[last])

@@ -156,7 +156,8 @@ def _about_the_mean(fit: Fit, y: Floats, allowed: frozenset[str], order: Ints) -
     precision = np.sqrt(weights / family.variance(mu))
     design = fit.design.scaled(precision) if fit.design else None
     if binary and DEPENDENCE not in allowed:
-        return _events(y - mu, mu, allowed, design, "residual", RATE_MARGIN)
+        events = _events(y - mu, mu, allowed, design, "residual", RATE_MARGIN)
+        return replace(events, errors=(y - mu) * precision)
 
     pearson = (y - mu) * precision
     df = max(fit.n - (design.size if design else 0), 1)

@@ -113,9 +113,10 @@ class _Search:
                 f"{_CELLS_REFITTED // _FEWEST_REFITS:,}, not {cells:,}. Fit a sample of the rows."
             )
         self._tried: set[Recipe] = set()
+        self._lone_rows = 0
 
     def from_failure(self, result: Result) -> Fix | None:
-        trial = self._refitted(self._recipe)
+        trial, self._lone_rows = self._refitted(self._recipe), _lone_rows(result)
         scale = np.abs(self._fit.resid).mean()
         if trial is None or np.abs(trial.fit.fitted - self._fit.fitted).mean() > 0.01 * scale:
             raise CannotCheck(
@@ -179,7 +180,9 @@ class _Search:
 
     def _checked(self, trial: _Trial) -> Result | None:
         with suppress(CannotCheck):
-            return check(trial.fit, **self._options)
+            result = check(trial.fit, **self._options)
+            # An edit that gives one row a coefficient of its own has only hidden that row.
+            return None if _lone_rows(result) > self._lone_rows else result
         return None
 
     def _fix(self, trial: _Trial, result: Result) -> Fix:
@@ -187,3 +190,7 @@ class _Search:
         if not shop.has_formula:
             code = f"# data is a frame with the columns {list(shop.data)}\n{code}"
         return Fix(code, trial.recipe.steps, trial.model, result, shop.data)
+
+
+def _lone_rows(result: Result) -> int:
+    return sum(note.count for note in result.remarks if note.code == "lone_rows")

@@ -69,7 +69,7 @@ class Projection:
     def __init__(
         self, basis: Floats, factors: Sequence[Ints] = (), scale: Floats | None = None
     ) -> None:
-        self.basis, self._factors, self._scale = basis, factors, scale
+        self.basis, self._factors, self.scale = basis, factors, scale
         self.leverage = np.einsum("ij,ij->i", basis, basis)
         self._means = []  # for each factor, a sparse orthonormal basis (levels, rows)
         for codes in self._factors:
@@ -92,12 +92,12 @@ class Projection:
 
     def with_columns(self, basis: Floats) -> "Projection":
         """`basis` is orthonormal, and orthogonal to this design."""
-        return Projection(np.hstack([self.basis, basis]), self._factors, self._scale)
+        return Projection(np.hstack([self.basis, basis]), self._factors, self.scale)
 
     def without_exact_rows(self, kept: Ints) -> "Projection":
         """Rows that are fitted exactly have no bearing on the others, so the basis stays."""
         factors = [codes_of(codes[kept]) for codes in self._factors]
-        scale = None if self._scale is None else self._scale[kept]
+        scale = None if self.scale is None else self.scale[kept]
         return Projection(self.basis[kept], factors, scale)
 
     def residuals(self, values: Floats) -> Floats:

@@ -31,13 +31,14 @@ class Bernoulli:
     def __init__(self, sample: Sample, chance: Floats) -> None:
         self._projection, self._chance = sample.projection, chance[sample.rows]
         self._sd = np.sqrt(self._chance * (1 - self._chance))
+        self._scale = float(np.mean(chance * (1 - chance))) ** 0.5
 
     def draw(self, noise: Noise, count: int) -> Floats:
         errors: Floats = (
             noise.rng.random((count, len(self._chance))) < self._chance
         ) - self._chance
         refitted = self._sd * self._projection.residuals(errors / self._sd)
-        return np.asarray(refitted, np.float32)
+        return np.asarray(refitted / self._scale, np.float32)
 
 
 class Simulated:

@@ -204,9 +204,9 @@ def _distribution(name: str, scores: tuple[float, ...], more: str) -> list[str]:
 
 
 def _findings(result: Result) -> list[str]:
-    rows = [(f.severity, f.pattern, f"against {printable(f.view, 40)}") for f in result.findings]
+    rows = [(f.severity, f.pattern, f.title[len(f.pattern) + 1 :]) for f in result.findings]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
-        "  " + "  ".join([*map(str.ljust, row, widths), finding.description])
+        "  " + "  ".join(filter(None, [*map(str.ljust, row, widths), finding.description]))
         for row, finding in zip(rows, result.findings, strict=True)
     ]

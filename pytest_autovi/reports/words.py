@@ -31,9 +31,9 @@ def column(name: str) -> str:
 def value_label(value: float, resolution: float = 0.0, *, is_date: bool = False) -> str:
     """One value of a column, to within about `resolution`."""
     if is_date:
-        unit: Any = "D" if resolution == 0 or resolution >= 0.05 else "m"
+        unit: Any = "D" if resolution == 0 or resolution >= 0.005 else "m"
         return str(np.datetime_as_string(np.datetime64(round(value * 86_400), "s"), unit))
-    digits = math.ceil(math.log10(max(abs(value) / resolution, 1))) if resolution else 6
+    digits = math.ceil(math.log10(max(abs(value) / resolution, 1))) if resolution else 7
     return number(value, min(max(digits, 2), 15))
 
 
@@ -87,6 +87,7 @@ def _positions(rows: tuple[int, ...]) -> str:
 
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "n": number,
+    "+n": lambda value: "+" * (value > 0) + number(value),
     "2": lambda value: number(value, 2),
     "%": percent,
     "+%": signed_percent,
@@ -167,9 +168,9 @@ _EFFECTS: dict[str, str | Callable[[Fact], str]] = {
     "slope": "errors {way} steadily: {high:gap}, and {low:and}",
     "bend": "errors bend {way} at both ends: {high:gap}, and {low:and}",
     "curve": "errors follow a curve: {high:gap}, and {low:and}",
-    "interaction": "the effect of {first:name} depends on {second:name}: from {first:name} "
-    "{start:extent} to {end:extent}, the mean error changes by {rises[0][1]:+.3g} "
-    "{rises[0][0]:where}, but by {rises[1][1]:+.3g} {rises[1][0]:where}",
+    "interaction": "the effect of {first:name} depends on {second:name}: where {first:name} is "
+    "{end:extent} rather than {start:extent}, the mean error differs by {rises[0][1]:+n} if "
+    "{second:name} is {rises[0][0]:extent}, but by {rises[1][1]:+n} if it is {rises[1][0]:extent}",
     "vague_interaction": "the effect of {first:name} depends on {second:name}",
     "spread": _spread,
     "outliers": _outliers,
@@ -284,8 +285,8 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
         + (" That leaves mainly the mean to be checked." if f.mean_only else "")
     ),
     "outliers_set_aside": "Set aside as outliers: {count:rows}, at {rows:at}.",
-    "too_small_to_fail": "Significant but {finding.severity}, so it passes: {finding.pattern} "
-    "against {finding.view:name} ({finding.description}).",
+    "too_small_to_fail": "Significant but {finding.severity}, so it passes: {finding.title} "
+    "({finding.description}).",
     "close_to_alpha": "Close to the line: p is near alpha, so a few rows could change the verdict.",
     "lost_resamples": "{count} of the {total} bootstrap resamples couldn't be fitted.",
     # Against a baseline.

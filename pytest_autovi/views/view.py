@@ -1,5 +1,6 @@
 """Views: the columns that residuals are plotted against."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -17,6 +18,9 @@ MAX_VIEWS = 5000
 # a few rows that are this share of them.
 COMMON_ROWS = 20
 _FEW_ROWS, _COMMON_SHARE = 5, 0.05
+
+# A range is printed with ends that are round, and within these shares of its width.
+_END_ROOM, _DENSE = 0.03, 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +87,22 @@ class View:
         if not known.any():
             return Region(self.name, is_missing=True), inside
         low, high = float(x[known].min()), float(x[known].max())
-        resolution = (high - low or float(np.nanmax(x) - np.nanmin(x))) / 100
-        date = self.variable.is_date
-        return Region(self.name, low, high, is_date=date, resolution=resolution), known
+        if self.variable.is_date or low == high:
+            resolution = (high - low or float(np.nanmax(x) - np.nanmin(x))) / 1000
+            date = self.variable.is_date
+            return Region(self.name, low, high, is_date=date, resolution=resolution), known
+        low, high = -_round_end(-low, -x, high - low), _round_end(high, x, high - low)
+        return Region(self.name, low, high), (x >= low) & (x <= high)
+
+
+def _round_end(end: float, x: Floats, span: float) -> float:
+    """A round number at or just above `end`, which takes in no other value unless they are dense."""
+    gap = float(np.min(x - end, initial=np.inf, where=x > end))
+    room = min(max(gap, _DENSE * span), _END_ROOM * span)
+    power = math.ceil(math.log10(room)) + 1
+    while (rounded := round(math.ceil(round(end / 10.0**power, 9)) * 10.0**power, -power)) >= end + room:
+        power -= 1
+    return max(rounded, end)
 
 
 def choose_views(

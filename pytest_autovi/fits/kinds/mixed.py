@@ -36,7 +36,7 @@ def in_sample(results: Any) -> Fit:
         y=model.endog,
         name="MixedLM",
         unit="whitened residual",
-        arrangement=Arrangement(groups=codes_of(np.asarray(model.groups))),
+        arrangement=Arrangement(groups=codes_of(np.asarray(model.groups)), groups_name=_groups_name(model)),
         **fields,
     )
 
@@ -47,6 +47,13 @@ def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:
 
     claims = stored.robust_errors("random-effects", Arrangement())
     return new_rows.new_rows_fit(results, X, y, new_rows.predicted(results, X), None, **claims)
+
+
+def _groups_name(model: Any) -> str:
+    """A random intercept is named after the groups' column, if they were given by name."""
+    names = getattr(model.data, "exog_re_names", None) or []
+    is_intercept = names and np.ptp(model.exog_re[:, 0]) == 0
+    return str(names[0]) if is_intercept and names[0] in stored.stored_frame(model) else "group"
 
 
 def _whitened(results: Any, columns: Floats) -> Floats:

@@ -210,7 +210,7 @@ def _lineup(ax: Axes, result: Result, *, reveal: bool = True) -> None:
 def _header(result: Result) -> list[tuple[str, float, str]]:
     """Lines of text, each with its size and colour."""
     found = [
-        f"{f.severity} {f.pattern} against {printable(f.view, 30)}: {f.description}"
+        f"{f.severity} {f.title}: {f.description}"
         for f in result.findings[:3]
     ]
     more = [f"and {len(result.findings) - 3} more"] if result.findings[3:] else []
