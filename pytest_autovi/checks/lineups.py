@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from pytest_autovi.arrays import Floats, Ints, rms, unit_scale
 from pytest_autovi.detectors.dependence import Dependence
 from pytest_autovi.detectors.detector import Detector
+from pytest_autovi.detectors.evidence import Evidence
 from pytest_autovi.detectors.interactions import Interactions
 from pytest_autovi.detectors.moments import PositiveTotal, Shape
-from pytest_autovi.detectors.outliers import LargestResidual, WildRows, has_gap, largest_first
+from pytest_autovi.detectors.outliers import LargestResidual, has_gap, largest_first
 from pytest_autovi.detectors.plots import ResidualPlots
 from pytest_autovi.diagnosis import outliers
 from pytest_autovi.diagnosis.case import Case
@@ -42,7 +43,7 @@ _MIN_RESIDUAL_DF = 4
 _EXACT = 1 - 1e-5  # the leverage of a row that is fitted exactly, and so has nothing to show
 _MASKING_LEVERAGE = 0.2  # a row with less can't pull the fit far enough to hide
 _NEIGHBOUR_ROWS = 16_000  # plenty to show any dependence that matters
-_TAIL_NULL_ROWS = 200
+_WILD_ROWS_WEIGHT = 0.8
 _SCORE_ROWS = 100_000
 
 
@@ -109,9 +110,9 @@ class Lineups:
         """Claims that stand although only the plots' moments are read, each with its own null."""
         case, residuals, noise = self.case, self.case.residuals, self.noise
         if OUTLIERS not in residuals.allowed:
-            # A resampled null would hold the wild row too, so these nulls have a smooth tail.
-            normal = partial(noise.normal, size=_TAIL_NULL_ROWS)
-            yield Lineup(normal(1)[0], normal, [WildRows()], every_row=self._outlier_sizes())
+            # A resampled null would hold the wild row too, so this test has its own p-value.
+            wild = Evidence([_WILD_ROWS_WEIGHT])
+            yield Lineup(np.array([self._wild_evidence]), partial(wild.draw, noise), [wild])
         if self.shown is Shown.MEAN and NON_NORMALITY not in residuals.allowed:
             even = (self.z / smooth_spread(self.z, case.views))[self.sample.rows]
             yield Lineup(even, partial(noise.normal, size=len(even)), [Shape()])
@@ -119,14 +120,15 @@ class Lineups:
             parts = scores[even_sample(case.order, _SCORE_ROWS)]
             yield Lineup(parts, partial(_flipped, noise, parts), [PositiveTotal()])
 
-    def _outlier_sizes(self) -> Floats:
+    @cached_property
+    def _wild_evidence(self) -> float:
         """A trimmed fit is made only where some row stands apart, or could be hiding."""
-        fit, among = self.case.fit, outliers.suspects(self.case.fit)
+        case, among = self.case, outliers.suspects(self.case.fit)
         masking = self.sample.projection.leverage.max() > _MASKING_LEVERAGE or len(self.lone_rows)
         if not (masking or has_gap(largest_first(self.z[among] - np.median(self._real)))):
-            return self.z[among]
-        sizes = outliers.Trimmed.of(self.z, self.case.residuals.design, self.case.order).sizes
-        return sizes[among] if len(outliers.wild(fit, sizes)[0]) else np.ones(len(among))
+            return 0.0
+        trimmed = outliers.Trimmed.of(self.z, case.residuals.design, case.order)
+        return outliers.wild(case.fit, trimmed.sizes)[1]
 
     def _rows_needed(self) -> int:
         residuals = self.case.residuals

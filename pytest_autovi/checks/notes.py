@@ -25,7 +25,6 @@ _LONE_LEVERAGE = 0.9
 _MENTION_ROWS, _MENTION_VIEWS = 2000, 12
 _MENTION_GEARY, _MENTION_SKEW = 0.04, 0.7
 
-_MANY_ZEROS = 500  # so many outcomes that are all zero are more likely broken than rare
 _FEW_EVENTS_RATIO = 10
 
 
@@ -73,8 +72,6 @@ def require_something_checked(case: Case, alpha: float) -> None:
         return
     y = fit.outcome[case.kept]
     events = np.flatnonzero(y)
-    if not len(events) and fit.n >= _MANY_ZEROS:
-        raise CannotCheck(f"All {fit.n:,} outcomes are 0, though the predictions aren't.")
     if 0 < len(events) < _FEW_EVENTS < fit.n / 2 and y.min() >= 0:
         # By Markov's inequality, true means are exceeded k times over at most one time in k.
         most = _FEW_EVENTS_RATIO if len(events) > 2 else max(1 / alpha, _FEW_EVENTS_RATIO)

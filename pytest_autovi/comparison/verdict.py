@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats, normal_evidence
 from pytest_autovi.baselines.summary import metrics_of
 from pytest_autovi.comparison import pictures
 from pytest_autovi.comparison.bins import ShiftPlots, WorstSegment
 from pytest_autovi.comparison.findings import Judge
 from pytest_autovi.comparison.today import Today
 from pytest_autovi.detectors.detector import Detector
+from pytest_autovi.detectors.evidence import Evidence
 from pytest_autovi.facts import Fact, Symptom
 from pytest_autovi.lineup.lineup import Lineup
 from pytest_autovi.lineup.max_t import max_t
@@ -27,21 +27,6 @@ from pytest_autovi.vision.network import network
 
 FEW_ROWS = 50
 _LOSS_CORRELATION = 0.7  # of the tests of two losses on the same rows
-
-
-class _Totals(Detector):
-    """Tests of all rows together. Each comes as its -log p, which is exponential under the null."""
-
-    def __init__(self, weights: Sequence[float]) -> None:
-        self.weights = tuple(weights)
-
-    def score(self, plots: Floats) -> Floats:
-        return plots.T
-
-    def draw(self, noise: Noise, count: int) -> Floats:
-        z = noise.normal(count, len(self.weights)).copy()
-        z[:, 1] = _LOSS_CORRELATION * z[:, 0] + math.sqrt(1 - _LOSS_CORRELATION**2) * z[:, 1]
-        return np.asarray(normal_evidence(z))
 
 
 def judged(
@@ -65,7 +50,7 @@ def judged(
         OUTLIERS not in allowed,
     ]
     real = np.array([*evidence, overall.bias_evidence, overall.tail_evidence]) * counted
-    totals = _Totals([weights[name] for name in ("loss", "robust", "bias", "tail")])
+    totals = Evidence([weights[k] for k in ("loss", "robust", "bias", "tail")], _LOSS_CORRELATION)
     detectors: list[Detector] = [plots]
     if not allowed & {DISPERSION, HETEROSKEDASTICITY} and bins.judged.any():
         detectors.append(WorstSegment(bins, weights["segments"]))

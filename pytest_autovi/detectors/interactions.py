@@ -22,7 +22,7 @@ _IN_THE_MODEL = 0.03  # the share of a product that the design must leave, for i
 class Interactions(Detector):
     """The largest score test of any pair of columns."""
 
-    weights = (0.2,)
+    weights = (0.08,)
 
     def __init__(
         self, views: Sequence[View], bins: Ints, projection: Projection, *, robust: bool

@@ -11,8 +11,8 @@ from pytest_autovi.detectors.detector import Detector
 GEARY, GEARY_SD = math.sqrt(2 / math.pi), 0.2123
 
 # What smoothing leaves of an unequal spread looks like heavy tails. So tails may be this much
-# heavier on Geary's ratio, as of a t with 6 df, before they count.
-_TAIL_SLACK = 0.06
+# heavier on Geary's ratio, as of a t with 6 df, before they count; and more, the fewer the rows.
+_TAIL_SLACK, _UNSMOOTHED_ROWS = 0.06, 4
 
 
 class Shape(Detector):
@@ -21,7 +21,7 @@ class Shape(Detector):
     weights = (0.1,)
 
     def score(self, plots: Floats) -> Floats:
-        skew, tails = skew_and_tails(plots, _TAIL_SLACK)
+        skew, tails = skew_and_tails(plots, _TAIL_SLACK + _UNSMOOTHED_ROWS / plots.shape[1])
         return np.asarray(chi2_evidence(skew**2 + tails**2, 2)[None])
 
 

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.special import logsumexp
 
 from pytest_autovi.arrays import Floats, normal_evidence
 from pytest_autovi.detectors.detector import Detector
@@ -17,8 +16,11 @@ _GAPS_TRIED = 3
 _TAIL_ROWS, _LEAST_TAIL_SCALE = 100, 0.15
 _LEAST_TAIL_ROWS = 3
 
-# Shape over scale, in units of the tail's median: from a bounded tail to one with no mean.
-_TAIL_GRID = np.r_[1e-6, 0.04, 0.08, 0.13, 0.2, 0.3, 0.45, 0.7, 1, 1.5, 2.5, 4, 8]
+# The prior of the tail's shape, from exponential to one with no mean. A model that is held to its
+# mean needs a variance, and so a shape below a half, but real tails can be heavier for a stretch.
+_SHAPES = np.array([0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0])[:, None]
+_LOG_PRIOR = -np.square(_SHAPES / 0.36)
+_SCALES = np.geomspace(0.5, 4, 13)  # in units of the tail's median, with a flat prior in logs
 
 
 class LargestResidual(Detector):
@@ -45,22 +47,6 @@ class LargestResidual(Detector):
         return np.asarray(normal_evidence(largest) - math.log(2 * n))
 
 
-class WildRows(Detector):
-    """For errors of any shape: rows that no smooth tail through the others would reach."""
-
-    weights = (0.25,)
-
-    def score(self, plots: Floats) -> Floats:
-        sizes = np.sort(np.abs(plots), axis=1)[:, ::-1]
-        scores = np.zeros((1, len(plots)))
-        for plot in np.flatnonzero(has_gap(sizes)):
-            scores[0, plot] = wild_rows(sizes[plot])[1]
-        return scores
-
-    def score_every_row(self, resid: Floats) -> Floats:
-        return np.array([wild_rows(largest_first(resid))[1]])
-
-
 def largest_first(values: Floats) -> Floats:
     return np.sort(np.abs(values))[::-1]
 
@@ -71,7 +57,8 @@ def has_gap(sizes: Floats) -> Floats:
 
 
 def wild_rows(sizes: Floats) -> tuple[int, float]:
-    """How many of `sizes`, largest first, stand apart from the rest, and -log p of that."""
+    """For errors of any shape: how many of `sizes`, largest first, no smooth tail through the
+    others would reach, and -log p of that."""
     most = _most_wild(len(sizes))
     gaps = sizes[:most] / (sizes[1 : most + 1] + 1e-300)
     found = [(0, 0.0)]
@@ -90,17 +77,16 @@ def _most_wild(n: int) -> int:
 def _beyond_tail(size: float, others: Floats) -> float:
     """-log of the chance that a row reaches `size`, under a generalised Pareto tail.
 
-    The chance is averaged over the tail's posterior, on the grid of Zhang and Stephens (2009), so
-    that few rows can't rule a heavy tail out.
+    The chance is averaged over the tail's posterior, so that few rows can't rule a heavy one out.
     """
     count = min(len(others) // (4 if len(others) > 80 else 3), _TAIL_ROWS)
     start = float(others[count])
     least = -_LEAST_TAIL_SCALE * start * np.log((np.arange(count) + 0.5) / count)
-    excess = np.maximum(others[:count] - start, least) + 1e-300
-    theta = _TAIL_GRID / np.median(excess)
-    total = np.log1p(theta[:, None] * excess).sum(axis=1)
-    log_posterior = count * np.log(theta / total) - total
-    log_chance = -count * np.log1p(np.log1p(theta * (size - start)) / total)
-    return max(
-        float(logsumexp(log_posterior) - logsumexp(log_posterior + log_chance)) - math.log(count), 0
-    )
+    excess = np.maximum(others[:count] - start, least) + 1e-100
+    scales = _SCALES * np.median(excess)
+    rates = _SHAPES / scales
+    totals = np.log1p(rates[..., None] * excess).sum(axis=-1)
+    log_posterior = _LOG_PRIOR - count * np.log(scales) - (1 + 1 / _SHAPES) * totals
+    log_chance = -np.log1p(rates * (size - start)) / _SHAPES
+    averaged = np.logaddexp.reduce((log_posterior + log_chance).ravel())
+    return max(float(np.logaddexp.reduce(log_posterior.ravel()) - averaged) - math.log(count), 0)

@@ -39,8 +39,12 @@ class Case:
 
     @property
     def plotted(self) -> Floats:
-        """The residuals that a reader would compute: those tested may have been smoothed."""
-        return self.fit.resid if self.residuals.unit == self.fit.unit else self.residuals.values
+        """The residuals that a reader would compute: those tested may have been smoothed.
+
+        Where outliers are allowed, and so were made zero, they are those of a fit without them.
+        """
+        is_own = self.residuals.unit == self.fit.unit and self.residuals.values[self.aside].all()
+        return self.fit.resid if is_own else self.residuals.values
 
     @cached_property
     def measured(self) -> tuple[Floats, Floats, str]:

@@ -42,6 +42,7 @@ _MOST_ROWS = 500_000
 _ROUNDS = 3  # patterns of one kind that are looked for
 SIDE_EFFECT = 0.15  # a pattern with less than this share of the leader's divergence may be its echo
 
+_BESIDE_ANOTHER = 2 * CLEAR  # one fault makes the tests of the others less trusty
 WILD = 4.0  # the evidence at which rows are outliers whatever the errors' shape
 _APART = 2.0  # and that at which they are, if the errors should be normal
 _FEW_ROWS, _FEW_SHARE = 4, 0.01  # a pattern that vanishes without more rows than this is a pattern
@@ -60,7 +61,8 @@ def diagnose(case: Case) -> list[Symptom]:
         effect = guess.effect if guess.evidence > 2 else Fact("unexplained", guess=guess.pattern)
         return [replace(guess, effect=effect, at_least=WEAK)]
     least = SIDE_EFFECT * sure[0].divergence
-    return [s for s in sure if s.divergence >= least or s.at_least != WEAK]
+    others = (s for s in sure[1:] if s.evidence > _BESIDE_ANOTHER)
+    return [sure[0], *(s for s in others if s.divergence >= least or s.at_least != WEAK)]
 
 
 def _nothing() -> Symptom:
@@ -89,7 +91,7 @@ def _search(case: Case, most_rows: int) -> list[Symptom]:
         if not _are_to_blame(case, rows, apart, _sure(found), without, left):
             return found
 
-    evidence = max(apart, float(trimmed.t[rows[0]] ** 2 / 2) - math.log(case.fit.n), CLEAR + 1)
+    evidence = max(apart, float(trimmed.t[rows[0]] ** 2 / 2) - math.log(case.fit.n), _BESIDE_ANOTHER + 1)
     symptom = outliers.outlier_symptom(case, trimmed, rows, evidence)
     tilt = rms(centred(residuals.values - trimmed.resid)) / trimmed.sd
     if tilt > _TILTED and residuals.design is not None:

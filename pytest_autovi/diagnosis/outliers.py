@@ -11,7 +11,9 @@ from pytest_autovi.arrays import Floats, Ints, Mask
 from pytest_autovi.detectors.outliers import largest_first, wild_rows
 from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED, Case
 from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.fits.errors import is_amount
 from pytest_autovi.fits.fit import Fit
+from pytest_autovi.nulls.amounts import Ratios
 from pytest_autovi.nulls.design import Design
 from pytest_autovi.patterns import MODERATE, OUTLIERS, WEAK
 from pytest_autovi.result import POINTS
@@ -84,6 +86,10 @@ def wild(fit: Fit, sizes: Floats) -> tuple[Ints, float]:
     among = suspects(fit)
     count, evidence = wild_rows(largest_first(sizes[among]))
     rows = among[np.argsort(-np.abs(sizes[among]))[:count]] if count else among[:0]
+    if count and fit.y is not None and is_amount(fit.y) and fit.y[rows].min() > 0 < fit.resid[rows].min():
+        if ratios := Ratios.of(fit.y, fit.fitted):  # a skewed amount must stand out in logs too
+            chances = [ratios.evidence(fit.y[row], fit.fitted[row], fit.n) for row in rows]
+            evidence = min(evidence, max(chances) + 1)
     if fit.held_out and count >= _MANY_EVENTS:
         # Rare, large events that bring the errors' total to zero are what the model predicted.
         if abs(fit.resid.sum()) < abs(fit.resid.sum() - fit.resid[rows].sum()):

@@ -24,7 +24,7 @@ _GIST = 0.75  # a curve is described by the lowest degree that holds this share 
 
 # A region reaches as far as the curve stays within this share of its height from its extreme,
 # and holds at least this share of the rows.
-_REGION_DEPTH, _REGION_ROWS = 0.3, 0.06
+_REGION_DEPTH, _REGION_ROWS, _LEAST_ROWS = 0.3, 0.06, 3
 
 # A rate is off in a run of bins if that holds this share of the rows or of the total, with a fifth
 # of that in the total at least, and is off by this many standard errors, as many runs are tried.
@@ -64,17 +64,20 @@ class Trend:
             return best, best
         filled = filled[filled != profile.apart]
         rows, curve = profile.rows[filled], curve[filled]
-        first = last = int(curve.argmax())
-        floor = curve[first] - _REGION_DEPTH * np.ptp(curve)
         # The high and the low region never cross the average, and so never overlap.
-        average = float(np.average(curve, weights=rows))
-        while (first, last) != (0, len(rows) - 1):
-            left = curve[first - 1] if first else -np.inf
-            right = curve[last + 1] if last + 1 < len(rows) else -np.inf
-            enough = rows[first : last + 1].sum() >= max(_REGION_ROWS * rows.sum(), 3)
-            if max(left, right) <= (max(floor, average) if enough or not self.degree else average):
+        beyond = curve > np.average(curve, weights=rows)
+        stretch = np.cumsum(~beyond)
+        is_sizeable = np.bincount(stretch, rows * beyond)[stretch] * beyond >= _LEAST_ROWS
+        # A curve is free to swing out to a row or two, which then say little of it.
+        start = np.where(is_sizeable, curve, -np.inf) if self.degree and is_sizeable.any() else curve
+        first = last = int(start.argmax())
+        floor = curve[first] - _REGION_DEPTH * (curve[first] - curve.min())
+        heights = np.r_[np.where(beyond, curve, -np.inf), -np.inf]  # the last serves both ends
+        while (best := max(heights[first - 1], heights[last + 1])) > -np.inf:
+            enough = rows[first : last + 1].sum() >= max(_REGION_ROWS * rows.sum(), _LEAST_ROWS)
+            if best < floor and (enough or not self.degree):
                 break
-            first, last = (first - 1, last) if left >= right else (first, last + 1)
+            first, last = (first - 1, last) if heights[first - 1] == best else (first, last + 1)
         return int(filled[first]), int(filled[last])
 
 

@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats, Ints, rms
+from pytest_autovi.arrays import Floats, Ints, rms, unit_scale, winsorised
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.counts import Counts, is_whole
 from pytest_autovi.fits.families import Binomial, Family, Gamma, Quasi
 from pytest_autovi.fits.fit import Fit, Residuals
 from pytest_autovi.fits.rounding import unrounded
+from pytest_autovi.nulls.amounts import RatioBootstrap, Ratios
 from pytest_autovi.nulls.design import Design
 from pytest_autovi.nulls.noise import jitter
 from pytest_autovi.nulls.parametric import Bernoulli, Rotation, Simulated
-from pytest_autovi.nulls.resampling import Permutation, RatioBootstrap, ResidualBootstrap
-from pytest_autovi.nulls.sample import NullModel
+from pytest_autovi.nulls.resampling import Permutation, ResidualBootstrap
+from pytest_autovi.nulls.sample import Null, NullModel, Sample
 from pytest_autovi.nulls.wild import Wild
 from pytest_autovi.patterns import (
+    BIAS,
     DEPENDENCE,
     DISPERSION,
     HETEROSKEDASTICITY,
@@ -33,7 +35,6 @@ RATE_MARGIN, _COVERAGE_MARGIN = 0.1, 0.25
 
 _EDGE = 1e-12  # a mean of exactly 0 or 1 has no variance to divide by
 _ODD_SHARE = 0.02  # of rows that may break a rule, such as "never negative", without voiding it
-_FEW_AMOUNTS = 100  # too few to show how their spread changes
 
 
 def residuals_of(fit: Fit, allowed: frozenset[str], order: Ints) -> Residuals:
@@ -145,10 +146,15 @@ def _about_the_mean(fit: Fit, y: Floats, allowed: frozenset[str], order: Ints) -
         )
     if binary:
         family = Binomial()
+    if family is None and not y.any():
+        raise CannotCheck(
+            f"All {fit.n:,} outcomes are 0, though the predictions aren't. Either the labels are "
+            "broken, or events are too rare for so few rows."
+        )
     if family is None:
         margin = RATE_MARGIN if is_amount(y) else None
         found = of_any_shape(fit.resid, allowed, design=fit.design, unit=fit.unit)
-        return _allowing_for_zeros(replace(found, rate_margin=margin), fit, np.sqrt(weights))
+        return _allowing_for_skew(replace(found, rate_margin=margin), fit, np.sqrt(weights))
 
     if family.support[0] >= 0:
         mu = mu.clip(_EDGE * max(mu.max(), _EDGE), 1 - _EDGE if shares else None)
@@ -177,7 +183,7 @@ def _about_the_mean(fit: Fit, y: Floats, allowed: frozenset[str], order: Ints) -
             scores=counts.scores(allowed) if counts else {},
             symptoms=partial(counts.symptoms, allowed) if counts else list,
         )
-        return _allowing_for_zeros(found, fit, precision)
+        return _allowing_for_skew(found, fit, precision)
     if family.is_count and not whole:
         raise CannotCheck(
             f"The {family.name} family needs whole counts, and y times its weights isn't whole. "
@@ -198,11 +204,16 @@ def _about_the_mean(fit: Fit, y: Floats, allowed: frozenset[str], order: Ints) -
     )
 
 
-def _allowing_for_zeros(found: Residuals, fit: Fit, precision: Floats) -> Residuals:
-    """A few amounts among many zeros say little about their spread, or their tail."""
-    y, mu = fit.outcome, fit.fitted
-    amounts = np.count_nonzero(y > 0)
-    if not (0 < amounts < min(_FEW_AMOUNTS, fit.n / 2) and is_amount(y) and mu.min() > 0):
+def _allowing_for_skew(found: Residuals, fit: Fit, precision: Floats) -> Residuals:
+    """For amounts that are held only to their mean. `precision` turns an error into a residual."""
+    if found.rate_margin is None or len(found.nulls) < 2:
         return found
-    ratios = partial(RatioBootstrap, y=y, mean=mu, scale=precision)
-    return replace(found, nulls=(found.nulls[0], ratios))
+
+    def second(sample: Sample) -> Null:
+        if ratios := Ratios.of(fit.outcome, fit.fitted):
+            return RatioBootstrap(sample, ratios, fit.fitted * precision)
+        return found.nulls[1](sample)
+
+    # An unseen tail can excuse predictions that look too high, but never ones that look too low.
+    too_low = {BIAS: unit_scale(winsorised(fit.resid))} if fit.held_out else {}
+    return replace(found, nulls=(found.nulls[0], second), scores=found.scores | too_low)

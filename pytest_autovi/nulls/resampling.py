@@ -18,9 +18,6 @@ _HUBER_STEPS = 5
 _SPREAD_EVIDENCE = 8
 _OWN_ROWS = 30
 
-# A few amounts understate the tail that they came from, so resampled ones are multiplied by
-# lognormal noise, whose variance halves once there are this many.
-_FEW_AMOUNTS = 20
 
 
 class Permutation:
@@ -56,24 +53,6 @@ class ResidualBootstrap:
     def draw(self, noise: Noise, count: int) -> Floats:
         picks = noise.rng.integers(0, len(self._pool), (count, len(self._spread)))
         return self._projection.residuals(self._pool[picks] * self._spread)
-
-
-class RatioBootstrap:
-    """Amounts that are mostly zero: each row's mean, times a resampled ratio of outcome to mean."""
-
-    def __init__(self, sample: Sample, y: Floats, mean: Floats, scale: Floats) -> None:
-        """`scale` turns y - mean into a residual."""
-        ratios = (y.clip(0) / mean)[sample.order]
-        self._pool, self._projection = ratios / ratios.mean(), sample.projection
-        self._unit = (mean * scale)[sample.rows]
-        self._blur = (_FEW_AMOUNTS / (_FEW_AMOUNTS + np.count_nonzero(ratios))) ** 0.5
-
-    def draw(self, noise: Noise, count: int) -> Floats:
-        shape = (count, len(self._unit))
-        ratios = self._pool[noise.rng.integers(0, len(self._pool), shape)]
-        events = ratios > 0
-        ratios[events] *= noise.rng.lognormal(-(self._blur**2) / 2, self._blur, events.sum())
-        return self._projection.residuals(unit_scale((ratios - 1) * self._unit).astype(np.float32))
 
 
 def smooth_spread(z: Floats, views: Sequence[View]) -> Floats:
