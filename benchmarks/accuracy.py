@@ -23,6 +23,7 @@ _TABLES = {
     "pictures": lambda runs, data: faults.pictures(runs),
     "designs": lambda runs, data: levels.designs(runs),
     "allow": lambda runs, data: levels.allowed(runs),
+    "amounts": lambda runs, data: levels.amounts(runs),
     "kinds": lambda runs, data: levels.kinds(runs),
     "drift": lambda runs, data: baselines.drift(runs),
     "no-worse": lambda runs, data: baselines.no_worse(runs),

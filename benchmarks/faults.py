@@ -35,7 +35,7 @@ _UNSEEN = {
 }
 
 
-# These were written after the shipped network was trained, and nothing was tuned to them.
+# The training mix was chosen with the families above in view, but not with these.
 _FURTHER = {
     "triangle wave": lambda rng, x, e, s: e + 4 * s * abs(x * rng.uniform(1, 2) % 1 - 0.5),
     "damped ringing": lambda rng, x, e, s: e + 3 * s * np.exp(-1.5 * (x + 1)) * np.cos(9 * (x + 1)),

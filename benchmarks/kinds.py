@@ -341,7 +341,4 @@ KINDS: dict[str, Callable[[Rng, int, float], Case]] = {
         _normal,
         lambda y, X: from_predictions(y, X @ [ndtri(0.9), 0.5, 0.3], X=X[:, 1:], quantile=0.9),
     ),
-    "predictions of mostly-zero amounts": _held_out(
-        lambda rng, v: (rng.random(len(v)) < 0.15) * rng.lognormal(v - 0.5) / 0.15, np.exp, None
-    ),
 }

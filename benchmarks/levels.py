@@ -10,7 +10,7 @@ import statsmodels.api as sm
 
 from benchmarks.common import Rng, classical_rejects, ols, repeat, share, table
 from benchmarks.kinds import KINDS
-from pytest_autovi import CannotCheck, check
+from pytest_autovi import CannotCheck, check, from_predictions
 
 _BEND = 0.5
 
@@ -115,6 +115,28 @@ def allowed(runs: int) -> None:
         f"False alarms and power with allow ({runs:,} runs; half at 10,000 rows)",
         head,
         map(row, _NOISES),
+    )
+
+
+_AMOUNTS = {
+    **{f"lognormal, sigma {s}": lambda rng, n, s=s: rng.lognormal(-s * s / 2, s, n) for s in (1, 1.5, 2)},
+    "95% zeros, lognormal claims": lambda rng, n: (rng.random(n) < 0.05) * rng.lognormal(-0.72, 1.2, n) * 20,
+    "Pareto, index 2.2": lambda rng, n: 1.2 * rng.pareto(2.2, n),
+}
+
+
+def amounts(runs: int) -> None:
+    def rate(name: str, n: int, factor: float = 1) -> str:
+        def trial(rng: Rng, run: int) -> float:
+            mean = rng.lognormal(0, 0.5, n)
+            return _alarm(from_predictions(mean * _AMOUNTS[name](rng, n), factor * mean))
+
+        return share(repeat(f"{name}{n}{factor}", trial, runs // (2 if factor == 1 else 10)))
+
+    table(
+        f"False alarms for true means of skewed amounts ({runs // 2:,} runs), and power",
+        ("outcome over its mean", "100 rows", "300", "3,000", "halved predictions caught, 3,000"),
+        ((k, rate(k, 100), rate(k, 300), rate(k, 3000), rate(k, 3000, 0.5)) for k in _AMOUNTS),
     )
 
 

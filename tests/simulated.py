@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from scipy.stats import binom
 
 from pytest_autovi import check, from_predictions
 
@@ -40,9 +41,12 @@ def failures(make, runs, **options):
     return sum(not check(make(rng), **{"min_severity": "weak", **options}) for _ in range(runs))
 
 
-def holds_level(make, runs=40, **options):
-    """No more false alarms than alpha = 0.05 gives, within three standard errors and one run."""
-    return failures(make, runs, **options) <= 0.05 * runs + 3 * (0.0475 * runs) ** 0.5 + 1
+def holds_level(make, runs=60, **options):
+    """Whether the false alarms are as few as a rate of alpha gives in 199 cases of 200.
+
+    An alpha of 0.2 is tested, which takes fewer nulls, and tells a doubled rate in fewer runs.
+    """
+    return failures(make, runs, alpha=0.2, null_draws=19, **options) <= binom.ppf(0.995, runs, 0.2)
 
 
 def first(result):

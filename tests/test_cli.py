@@ -61,7 +61,7 @@ def test_residuals_need_no_options_and_the_report_stands_alone(frame):
     examples.single_plot().to_csv("r.csv", index=False)
     assert autovi("check r.csv --report out/r.html").exit_code == 1
     page = Path("out/r.html").read_text()
-    assert page.count('src="') == page.count('src="data:image/png') == 3
+    assert page.count('src="') == page.count('src="data:image/png') == 4
     assert autovi("check r.csv --report homes.csv/r.html").exit_code == 1
 
 

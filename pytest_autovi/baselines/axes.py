@@ -9,7 +9,7 @@ from msgspec import Struct
 from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.data.columns import MISSING_LEVEL, Variable, level_key
 from pytest_autovi.facts import Region
-from pytest_autovi.views.bins import BINS, bins_between, spaced
+from pytest_autovi.views.bins import BINS, bins_between
 from pytest_autovi.views.view import COMMON_ROWS
 
 # The file is committed, so every figure in it covers at least this many rows.
@@ -61,7 +61,7 @@ class Axis(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     @property
     def places(self) -> Ints:
         """Each bin's place among a plot's."""
-        return np.append(spaced(self.size - 1) * np.intp(BINS - 2) // (BINS - 1), [BINS - 1])
+        return np.append(np.arange(self.size - 1) * (BINS - 2) // max(self.size - 2, 1), [BINS - 1])
 
     def numbers(self, variable: Variable) -> Floats | None:
         """A column for a numeric axis; None if it is now text. A flag may come as True and False."""

@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from pytest_autovi.arrays import normal_evidence
 from pytest_autovi.baselines import tally as columns
 from pytest_autovi.baselines.baseline import Baseline
-from pytest_autovi.baselines.summary import LEAST_PERIODS, Means, night_loss
+from pytest_autovi.baselines.summary import LEAST_PERIODS, night_loss
 from pytest_autovi.checks import inputs
-from pytest_autovi.checks.nights import Night
+from pytest_autovi.checks.history import Night
 from pytest_autovi.comparison import statistics
 from pytest_autovi.comparison.bins import Bins
 from pytest_autovi.comparison.findings import Judge
+from pytest_autovi.comparison.nights import Nights
 from pytest_autovi.comparison.overall import Totals
-from pytest_autovi.comparison.statistics import Test
 from pytest_autovi.comparison.today import MIN_ROWS, Today, document_at
 from pytest_autovi.comparison.verdict import judged
 from pytest_autovi.errors import CannotCheck, choices, too_few_rows
@@ -163,18 +162,12 @@ def _judge_errors(
     stored, loss = today.stored, night_loss(today.tally.layout)
     totals = Totals(today, "rmse" if loss == SQUARED else loss)
     shorter = ABSOLUTE if loss == SQUARED and ABSOLUTE in totals.old.losses else loss
-    nights = (
-        Means.of_table(stored.periods.errors) if stored.periods and stored.periods.errors else None
-    )
+    table = stored.periods.errors if stored.periods else None
+    nights = Nights(table, totals) if table and np.count_nonzero(table.rows) > 2 else None
     expected = inputs.expected_growth(today, 0, loss) or 1.0
     if nights:
-        test, robust = _among_nights(nights, totals, loss), _robustly_among_nights(nights, totals, shorter)
-        overall = totals.overall(test, robust, _bias_among_nights(nights, totals))
-        rmse = np.sqrt(nights.losses[SQUARED][nights.rows > 0])
-        notes = [
-            Fact("periods", count=len(rmse), low=float(rmse.min()), high=float(rmse.max())),
-            *notes,
-        ]
+        test, robust = nights.test(loss), nights.robust_evidence(shorter)
+        overall, notes = nights.overall(test, robust), [nights.note, *notes]
     else:
         # Rows are compared with the baseline's at the same predictions.
         factors = {
@@ -213,42 +206,6 @@ def _judge_errors(
     return replace(
         result, remarks=(*result.remarks, Fact("no_periods", count=count, least=LEAST_PERIODS))
     )
-
-
-def _among_nights(nights: Means, totals: Totals, loss: str) -> Test:
-    """Tonight's mean loss among the baseline's nights. A smaller batch than usual is noisier."""
-    used = nights.rows > 0
-    losses = nights.losses[loss][used]
-    mean = max(float(losses.mean()), 1e-300)
-    cv2 = float(np.median(nights.cvs[loss][used])) ** 2
-    usual, tonight = (cv2 / rows for rows in (np.median(nights.rows[used]), totals.new.rows[0]))
-    relative, value = losses / mean, float(totals.new.whole_losses[loss][0]) / mean
-    more = max(tonight - usual, tonight - float(relative.var()), 0)
-    plain = statistics.among_periods(value, relative, more)
-    # The mean of a few rows' losses is skewed, so it must stand out from their noise in logs too.
-    beyond_noise = normal_evidence(math.log(max(value, 1e-300)) / math.sqrt(math.log1p(tonight) + 1e-12))
-    return Test(min(plain.evidence, float(beyond_noise)), math.log1p(plain.half_width))
-
-
-def _robustly_among_nights(nights: Means, totals: Totals, loss: str) -> float:
-    """By the median and the quartiles of the logs, which a wild night in the baseline can't move."""
-    used = nights.rows > 0
-    logs = np.log(nights.losses[loss][used].clip(1e-300))
-    lower, median, upper = np.quantile(logs, [0.25, 0.5, 0.75])
-    noise = math.log1p(float(np.median(nights.cvs[loss][used])) ** 2 / totals.new.rows[0])
-    sd = math.sqrt(max(((upper - lower) / 1.349) ** 2, noise, 1e-12))
-    value = math.log(max(totals.new.whole_losses[loss][0], 1e-300))
-    # Quartiles of a few nights are rough, and nights have long tails.
-    return statistics.t_evidence((value - median) / sd, min(len(logs) / 3, 6))
-
-
-def _bias_among_nights(nights: Means, totals: Totals) -> float:
-    used = nights.rows > 0
-    biases, square = nights.bias[used], float(totals.old.losses[SQUARED][0])
-    usual, tonight = (square / rows for rows in (np.median(nights.rows[used]), totals.new.rows[0]))
-    value = biases.mean() + abs(totals.new.bias[0] - biases.mean())
-    more = max(tonight - usual, tonight - biases.var(), 0)
-    return statistics.among_periods(value, biases, more).evidence - math.log(2)
 
 
 def _capped_rmse(today: Today) -> float:

@@ -34,9 +34,9 @@ from pytest_autovi.vision.network import Network
 from pytest_autovi.vision.plots import Shown
 from pytest_autovi.vision.raster import REFERENCE_ROWS
 
-# A null on fewer rows than the data must still have this many for each coefficient, and this many
-# times the kurtosis, so that fitting and rare events look in it as they do in the data.
-_ROWS_PER_COEFFICIENT, _ROWS_PER_KURTOSIS = 16, 100
+# A null on fewer rows than the data must still have this many times the kurtosis, so that rare
+# events look in it as they do in the data.
+_ROWS_PER_KURTOSIS = 100
 _MOST_FOR_KURTOSIS = 100_000
 
 _MIN_RESIDUAL_DF = 4
@@ -44,6 +44,7 @@ _EXACT = 1 - 1e-5  # the leverage of a row that is fitted exactly, and so has no
 _MASKING_LEVERAGE = 0.2  # a row with less can't pull the fit far enough to hide
 _NEIGHBOUR_ROWS = 16_000  # plenty to show any dependence that matters
 _WILD_ROWS_WEIGHT = 0.8
+_FARTHEST = 1e6  # SDs; fourth powers must fit in float32
 _SCORE_ROWS = 100_000
 
 
@@ -61,6 +62,8 @@ class Lineups:
         self.shown = shown_of(residuals.allowed)
         self.scale = residuals.scale or rms(residuals.values) or 1.0
         self.z = residuals.values / self.scale
+        if residuals.scale and residuals.chance is None:
+            self.z = self.z.clip(-_FARTHEST, _FARTHEST)
         rows = case.order if every_row else even_sample(case.order, self._rows_needed())
         self.is_sampled = len(rows) < case.fit.n
         self.sample, self.lone_rows = self._sample(rows, keep_exact=every_row)
@@ -117,7 +120,7 @@ class Lineups:
             even = (self.z / smooth_spread(self.z, case.views))[self.sample.rows]
             yield Lineup(even, partial(noise.normal, size=len(even)), [Shape()])
         for scores in residuals.scores.values():
-            parts = scores[even_sample(case.order, _SCORE_ROWS)]
+            parts = scores[even_sample(case.order, _SCORE_ROWS)].clip(-_FARTHEST, _FARTHEST)
             yield Lineup(parts, partial(_flipped, noise, parts), [PositiveTotal()])
 
     @cached_property
@@ -144,9 +147,9 @@ class Lineups:
             DEPENDENCE in residuals.allowed and self.case.arrangement
         ):
             return self.case.fit.n  # thinning would weaken the dependence
-        coefficients = residuals.design.size if residuals.design else 0
+        by_design = residuals.design.least_rows if residuals.design else 0
         by_kurtosis = min(int(_ROWS_PER_KURTOSIS * kurtosis), _MOST_FOR_KURTOSIS)
-        return max(REFERENCE_ROWS, _ROWS_PER_COEFFICIENT * coefficients, by_kurtosis)
+        return max(REFERENCE_ROWS, by_design, by_kurtosis)
 
     def _sample(self, rows: Ints, *, keep_exact: bool = False) -> tuple[Sample, Ints]:
         """Also gives the rows that are fitted exactly, which are left out."""

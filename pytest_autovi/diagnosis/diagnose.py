@@ -115,12 +115,13 @@ def _are_to_blame(
     patterns = [s for s in found if s.pattern != NON_NORMALITY]
     if any(remaining(s) and _leads_up_to(case, s, rows) for s in patterns):
         return False
-    is_few = len(rows) <= max(_FEW_ROWS, _FEW_SHARE * case.fit.n)
+    is_normal = not case.residuals.allowed & SPREAD_AND_SHAPE
+    is_few = len(rows) <= max(_FEW_ROWS, min(_FEW_SHARE * case.fit.n, MOST_ROWS_NAMED) * is_normal)
     if is_few and any(remaining(s) < _VANISHED for s in patterns[:1 if apart < WILD else None]):
         return True
     if apart >= WILD:
         return not patterns or bool(np.abs(left[rows]).max() > _ACCOUNTED)
-    if case.residuals.allowed & SPREAD_AND_SHAPE or (patterns and patterns[0] is found[0]):
+    if not is_normal or (patterns and patterns[0] is found[0]):
         return False
     # A heavy tail that gave many far rows would show in the others too.
     stand_apart = apart >= _APART or not found or len(rows) >= MOST_ROWS_NAMED
@@ -153,6 +154,7 @@ def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
     """Also gives what is left of each row's residual, in SDs."""
     residuals, allowed = case.residuals, case.residuals.allowed
     order = case.order[case.kept[case.order]]
+    most_rows = max(most_rows, residuals.design.least_rows if residuals.design else 0)
     by_neighbours = case.arrangement and DEPENDENCE not in allowed
     rows = (
         case.arrangement.neighbours_sample(order, most_rows)

@@ -90,9 +90,9 @@ def wild(fit: Fit, sizes: Floats) -> tuple[Ints, float]:
         if ratios := Ratios.of(fit.y, fit.fitted):  # a skewed amount must stand out in logs too
             chances = [ratios.evidence(fit.y[row], fit.fitted[row], fit.n) for row in rows]
             evidence = min(evidence, max(chances) + 1)
-    if fit.held_out and count >= _MANY_EVENTS:
+    if fit.held_out and count >= _MANY_EVENTS and np.ptp(np.sign(fit.resid[rows])) == 0:
         # Rare, large events that bring the errors' total to zero are what the model predicted.
-        if abs(fit.resid.sum()) < abs(fit.resid.sum() - fit.resid[rows].sum()):
+        if abs(fit.resid.sum()) < abs(fit.resid[rows].sum()) / 2:
             return rows[:0], 0.0
     return rows, evidence
 

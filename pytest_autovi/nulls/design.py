@@ -13,6 +13,7 @@ from pytest_autovi.views.bins import indicator
 # Below this eigenvalue of the columns' correlations, squaring them has lost too many digits.
 _WELL_CONDITIONED = 1e-9
 _RANK_TOLERANCE = 1e-11
+_ROWS_PER_COEFFICIENT = 16
 
 # Crossed effects are absorbed by alternating projections, until a sweep changes this little.
 _SWEEP_TOLERANCE, _MAX_SWEEPS = 1e-3, 200
@@ -30,6 +31,11 @@ class Design:
     @property
     def size(self) -> int:
         return int(self.matrix.shape[1] + sum(codes.max() + 1 for codes in self.absorbed))
+
+    @property
+    def least_rows(self) -> int:
+        """A sample needs this many, for fitting to look in it as it does in all rows."""
+        return _ROWS_PER_COEFFICIENT * self.size
 
     def scaled(self, factor: Floats) -> "Design":
         return replace(self, scale=factor if self.scale is None else self.scale * factor)

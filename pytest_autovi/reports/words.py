@@ -314,7 +314,10 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
         + ", so its rows are taken as independent. If ordinary nights differ from each other, make it "
         "again with Baseline.of(..., period=) or autovi baseline --period."
     ),
-    "periods": "Judged among the baseline's {count:,} periods, whose RMSE ran from {low:n} to {high:n}.",
+    "periods": lambda f: (
+        "Judged among the baseline's {count:,} periods, whose RMSE ran from {low:n} to {high:n}."
+        + (" Set aside as wild: {wild} more." if f.wild else "")
+    ),
     "labels_late": "Only {count:rows} of {total:,} have a label so far.",
     "inputs_stable": "Inputs are stable.",
     "inputs_moved": lambda f: (

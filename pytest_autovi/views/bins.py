@@ -44,7 +44,11 @@ def numeric_bins(x: Floats) -> Ints:
         scaled = x - (low + _NUDGE / BINS * span)
         scaled *= BINS / span
         return np.asarray(scaled, np.uint8)
-    quantiles = ordered[(_EVEN[1::2] * n).astype(np.intp)] + tie
+    quantiles = ordered[(_EVEN[1::2] * n).astype(np.intp)]
+    inner, magnitude = quantiles[-1] - quantiles[0], np.abs(quantiles).max()
+    if inner > _TIE_OF_MAGNITUDE * magnitude:  # a wild value must not make all the others tie
+        tie = _TIE_OF_RANGE * inner + _TIE_OF_MAGNITUDE * magnitude
+    quantiles = quantiles + tie
     return bins_between(np.sort(np.concatenate([quantiles, low + _EVEN[::2] * span])), x)
 
 

@@ -31,14 +31,14 @@ def test_a_flawed_model_that_has_not_changed_passes(rng, before, after, most):
 @pytest.mark.parametrize(
     ("error", "expected", "words"),
     [
-        (lambda X, e: e - 0.7, ("bias", "fitted"), "too high on average"),
-        (lambda X, e: e + 0.6 * X.x, ("bias", None), "tilted"),
-        (lambda X, e: 1.8 * e, ("dispersion", "fitted"), "as spread"),
+        (lambda X, e: e - 0.7, ("bias", "fitted"), "fell from"),
+        (lambda X, e: e + 0.6 * X.x, ("bias", None), "rise steadily"),
+        (lambda X, e: 1.8 * e, ("dispersion", "fitted"), "the RMSE grew"),
         (lambda X, e: e + 1.5 * (X.region == "b"), ("bias", "region"), "where region is b"),
         (
             lambda X, e: e + 60 * (np.arange(len(e)) % 100 == 0),
-            ("non-normality", "fitted"),
-            "over 6 SD",
+            ("outliers", None),
+            "10 errors are far beyond",
         ),
     ],
 )
@@ -56,7 +56,7 @@ def test_a_claim_rate_that_rises_fails(rng):
 
     baseline = Baseline.of(claims(1))
     assert check_drift(claims(1), baseline=baseline)
-    assert "higher overall" in check_drift(claims(1.3), baseline=baseline).findings[0].description
+    assert first(check_drift(claims(1.3), baseline=baseline))[0] == "bias"
 
 
 def test_allow_accepts_a_change_of_spread_but_not_of_mean(rng, baseline):
@@ -91,7 +91,8 @@ def test_wild_predictions_outside_the_range_do_not_slip_through(rng, baseline):
     today = scored(rng, 2000)
     wild = today.fitted + 1000 * (np.arange(2000) < 100)
     result = check_drift(from_predictions(today.y, wild, X=today.X), baseline=baseline)
-    assert "100 predictions lie outside" in result.findings[0].description
+    assert result.metrics["bias"] == pytest.approx(-50, abs=0.1)
+    assert result.findings[0].severity == "strong"
 
 
 def test_rows_without_labels_are_counted(rng, baseline):
@@ -107,8 +108,7 @@ def test_rows_without_labels_are_counted(rng, baseline):
     [
         (lambda rng: [], "empty"),
         (lambda rng: from_predictions([], []), "empty"),
-        (lambda rng: from_predictions([None] * 50, np.zeros(50)), "has a label"),
-        (lambda rng: scored(rng, 500, move=20), "outside the baseline's range"),
+        (lambda rng: from_predictions([None] * 50, np.zeros(50), X=scored(rng, 50).X), "label feed"),
         (lambda rng: from_predictions(*rng.normal(size=(2, 99))), "lacks: x, region"),
         (lambda rng: ols(*rng.normal(size=(2, 99))), "is held out, but today's data is in sample"),
         (lambda rng: [1, 2], "from_predictions"),
@@ -146,7 +146,7 @@ def test_predictions_outside_the_range_fail_only_if_they_are_off(rng):
     assert check_drift(from_predictions(x + 1.5 + noise, x + 1.5), baseline=baseline)
     fallen_back = from_predictions(x + noise, x * (np.arange(2000) > 800))
     assert (
-        "outside the baseline's range"
+        "have the value 0, like a default"
         in check_drift(fallen_back, baseline=baseline).findings[0].description
     )
 

@@ -28,7 +28,7 @@ def test_a_better_model_passes_and_says_so(rng, curve, noise):
 
 @pytest.mark.parametrize(
     ("curve", "noise", "pattern"),
-    [(3.5, 1, "non-linearity"), (1.5, 2, "dispersion"), (2.9, 0.67, "non-linearity")],
+    [(3.5, 1, "non-linearity"), (1.5, 2, "dispersion"), (3.1, 0.67, "non-linearity")],
 )
 def test_a_worse_model_fails(rng, curve, noise, pattern):
     result = check_no_worse(model(rng, curve, noise), baseline=Baseline.of(model(rng)))
@@ -37,8 +37,10 @@ def test_a_worse_model_fails(rng, curve, noise, pattern):
 
 def test_growth_within_the_margin_passes_however_sure(rng):
     baseline = Baseline.of(scored(rng, 200_000))
-    result = check_no_worse(scored(rng, 200_000, lambda X, e: 1.04 * e), baseline=baseline)
-    assert (result.passed, result.severity) == (True, "weak")
+    slightly, clearly = (scored(rng, 200_000, lambda X, e, k=k: k * e) for k in (1.012, 1.04))
+    assert check_no_worse(slightly, baseline=baseline)
+    assert not check_no_worse(clearly, baseline=baseline)
+    assert check_no_worse(clearly, baseline=baseline, margin=0.1)
 
 
 @pytest.mark.parametrize("broken", [lambda p: 0 * p, lambda p: p + 100, lambda p: -p])
@@ -68,7 +70,7 @@ def test_calibrated_but_blunter_probabilities_are_worse(rng):
     result = check_no_worse(
         from_predictions(y, 0 * chance + 0.5), baseline=Baseline.of(from_predictions(y, chance))
     )
-    assert "the RMSE grew" in result.findings[0].description
+    assert "the log loss grew" in result.findings[0].description
 
 
 def test_a_model_cannot_improve_by_skipping_its_hard_rows(rng):

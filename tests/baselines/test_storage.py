@@ -38,14 +38,14 @@ def test_the_file_is_small_and_holds_no_rows(rng, tmp_path):
     assert len(text) < 50_000
     assert "Bigtown" in text
     assert not any(word in text for word in ("Tinyville", "vss", "2024-01"))
-    assert "customer_id (identifiers)" in text
-    assert "seen (dates)" in text
+    assert "customer_id: identifiers" in text
+    assert "seen: dates" in text
 
 
 def test_awkward_names_survive_the_file(rng, tmp_path):
     x, noise = rng.normal(size=(2, 300))
     fit = from_predictions(
-        x + noise, x, X={"no": rng.choice(["yes", "1e3", "null", "a: {b}\n"], 300), "1.0": noise**2}
+        x + noise, x, X={"no": rng.choice(["yes", "1e3", "null", "a: {b}\n"], 300), "1.0": np.tanh(noise)}
     )
     Baseline.of(fit).save(tmp_path / "b.yaml")
     assert check_drift(fit, baseline=tmp_path / "b.yaml").outside_share == 0
@@ -54,7 +54,7 @@ def test_awkward_names_survive_the_file(rng, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "why"),
     [
-        (lambda text: text.replace("format_version: 1", "format_version: 2"), "newer.*Upgrade"),
+        (lambda text: text.replace("format_version: 1", "format_version: 3"), "newer.*Upgrade"),
         (lambda text: text[: text.index("- name: region")], "views are missing"),
         (lambda text: text[:-40], "damaged"),
         (lambda text: text.replace("rows: ", "rows: 1"), "doesn't add up"),

@@ -4,7 +4,6 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.special import expit
 
-from benchmarks.kinds import KINDS
 from pytest_autovi import CannotCheck, check
 from pytest_autovi.fits.families import (
     Binomial,
@@ -21,30 +20,6 @@ POISSON = sm.families.Poisson()
 
 def design(rng, n):
     return sm.add_constant(rng.normal(size=n))
-
-
-def model_of(kind, rng, n, bend):
-    data, fit = KINDS[kind](rng, n, bend)
-    return fit(**data)
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_holds_the_level_and_catches_a_square(kind, rng):
-    assert holds_level(lambda rng: model_of(kind, rng, 150, 0), 20)
-    result = check(model_of(kind, rng, 1500, 0.6), boot_draws=3)
-    assert "non-linearity" in [finding.pattern for finding in result.findings]
-    assert min(result.boot_vss) > result.threshold
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_scores_shuffled_rows_alike(kind, rng):
-    data, fit = KINDS[kind](rng, 300, 0.1)
-    order = rng.permutation(300)
-    a, b = (
-        check(fit(**{k: v[rows] for k, v in data.items()}), null_draws=199)
-        for rows in (slice(None), order)
-    )
-    assert (a.vss, a.p_value) == pytest.approx((b.vss, b.p_value), abs=0.03)
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def test_a_bare_predictor_mentions_the_spread_that_a_family_would_fail(rng):
     y = x + np.exp(0.6 * x) * rng.normal(size=1000)
     bare = check(from_predictions(y, x), alpha=0.005)
     assert bare.passed
-    assert "only bias and non-linearity" in bare.notes[0]
+    assert "held to their mean" in bare.notes[0]
     assert "Not gated: strong heteroskedasticity" in bare.notes[1]
     assert first(check(from_predictions(y, x, family="normal")))[0] == "heteroskedasticity"
 
@@ -145,7 +145,7 @@ def test_the_outcome_among_the_features_is_not_a_view(rng):
         ({"y_pred": pd.Series(range(20), index=range(19, -1, -1))}, "different indexes"),
         ({"y_pred": np.ones(19)}, "20 rows, but y_pred has 19"),
         ({"y_pred": np.ones((20, 2))}, "one column"),
-        ({"y_pred": ["cat"] * 20}, "must hold numbers, but holds 'cat'"),
+        ({"y_pred": ["cat"] * 20}, "must hold numbers, but holds a str at position 0"),
         ({"y_pred": [np.inf] * 20}, "must be finite"),
         ({"y_pred": [1.0] * 5 + [np.nan] * 15}, "Only 5 of the 20"),
         ({"y_pred": -np.ones(20), "family": "poisson"}, "predictions of 0 or more"),

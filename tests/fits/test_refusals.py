@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import HuberRegressor, LinearRegression, LogisticRegression
-from statsmodels.tsa.arima.model import ARIMA
 
 from pytest_autovi import CannotCheck, check
 
@@ -30,26 +28,21 @@ def emptied():
         (lambda: [sm.OLS(y[:10], _rng.normal(size=(10, 8))).fit()], "10 rows and 8 coefficients"),
         (lambda: [sm.OLS(np.r_[np.nan, y[1:]], X).fit()], "missing='drop'"),
         (lambda: [emptied()], "needs X and y"),
-        (lambda: [sm.OLS(y, X).fit(), X], "both X and y"),
+        (lambda: [sm.OLS(y, X).fit(), X], "no labels"),
         (lambda: [sm.OLS(y, X).fit_regularized(alpha=0.1)], "regularized.*held-out"),
         (lambda: [sm.OLS(y, X).fit_regularized(alpha=0.1, refit=True)], "regularized"),
         (lambda: [sm.OLS(np.c_[y, y], X).fit()], "several outputs"),
-        (lambda: [sm.QuantReg(y, X).fit()], "QuantReg is a quantile.*no_worse"),
         (lambda: [sm.RLM(y, X).fit()], "RLM is a robust"),
-        (lambda: [ARIMA(y).fit()], "ARIMA is a time-series.*from_simulations"),
-        (lambda: [sm.GLSAR(y, X, 1).fit()], "GLSAR is a time-series"),
-        (lambda: [sm.GEE(y, X, groups).fit()], "GEE is not supported"),
+        (lambda: [sm.tsa.UnobservedComponents(y, "llevel").fit(disp=0)], "not supported.*from_simulations"),
         (
-            lambda: [sm.OLS(y, X).fit(cov_type="cluster", cov_kwds={"groups": groups})],
-            "cluster.*MixedLM",
+            lambda: [sm.OLS(y, X).fit(cov_type="cluster", cov_kwds={"groups": groups % 4})],
+            "Too few clusters: there are in effect 4",
         ),
-        (lambda: [sm.OLS(y, X).fit(cov_type="HAC", cov_kwds={"maxlags": 2})], "HAC.*GLS"),
         (lambda: [LinearRegression().fit(X, y)], "needs X and y"),
         (lambda: [LinearRegression(), X, y], "must be fitted"),
         (lambda: [LinearRegression().fit(X, np.c_[y, y]), X, np.c_[y, y]], "several outputs"),
         (lambda: [LogisticRegression().fit(X, y > 0), X, y > 0], "classifier.*predict_proba"),
         (lambda: [HuberRegressor().fit(X, y), X, y], "robust"),
-        (lambda: [HistGradientBoostingRegressor(loss="quantile", quantile=0.9), X, y], "quantile"),
     ],
 )
 def test_what_cannot_be_checked_is_refused_by_name(arguments, why):

@@ -2,11 +2,11 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from pytest_autovi.plugin.names import figure_name
 from pytest_autovi.reports import github
+from pytest_autovi.reports.records import Record
 
 SUITE = """
 import pytest
@@ -85,17 +85,18 @@ def test_github_gets_a_summary_and_one_annotation_on_the_failing_line(
         "test_m.py%3A%3Atest_bad[../a%2Cb]::Residuals"
     )
     table, failure = (project.path / "summary.md").read_text().split("\n### ")
-    assert [line.count("|") for line in table.splitlines() if line.startswith("|")] == [6] * 5
+    assert [line.count("|") for line in table.splitlines() if line.startswith("|")] == [7] * 5
     assert "<b>" not in table
     assert "```text\nResiduals are not" in failure
     assert "what a correct model gives" in failure
 
 
 def test_github_output_stays_within_its_limits(project):
-    project.makepyfile(test_m=SUITE)
-    project.runpytest()
-    failed = project.checks()[0] | {"broke_test": True, "file": "t.py", "line": 1}
-    records = [failed | {"test": f"t.py::test_{k}", "message": "é```" * 2000} for k in range(500)]
+    text, cells = "é```" * 2000, ["", "", "0.01", "5", "bias"]
+    records = [
+        Record(f"t.py::test_{k}", None, "t.py", 1, "failed", True, False, text, text, cells)
+        for k in range(500)
+    ]
     summary = github.summary(records)
     assert len(summary.encode()) <= github.SUMMARY_BYTES
     assert summary.count("| failed |") == 500

@@ -43,7 +43,7 @@ def test_only_an_update_writes_a_baseline(project, workers):
             "  new: 600 rows, RMSE 1.[34]*",
         ]
     )
-    assert Baseline.load(path).stored.mean_error > 0.8
+    assert Baseline.load(path).metrics["bias"] > 0.8
 
 
 def test_unused_baselines_are_listed_only_by_a_whole_run(project):

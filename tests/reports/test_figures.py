@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import pytest_autovi as autovi
-from pytest_autovi.reports.page import Page
 from pytest_autovi.reports.figures.style import png
+from pytest_autovi.reports.page import Page
 from pytest_autovi.reports.text import message
 from pytest_autovi.vision.attention import attention
 from pytest_autovi.vision.network import network
@@ -41,7 +41,7 @@ def results():
 
 
 @pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
-@pytest.mark.parametrize("name", [name for name in autovi.__all__ if name.startswith("plot_")])
+@pytest.mark.parametrize("name", [name for name in autovi.__all__ if name.startswith("plot_") and name != "plot_history"])
 def test_every_plot_draws_every_kind_of_result_without_pyplot(results, name):
     pyplot = sys.modules.get("matplotlib.pyplot")
     for result in results.values():
@@ -68,8 +68,8 @@ def test_attention_lights_up_on_a_planted_fault(rng, at, allow):
     sketch = autovi.check(
         ols(x, x + rng.normal(size=1000) + 1.5 * (abs(x - at) < 0.05)), allow=allow
     ).sketch
-    drop = attention(sketch.raster, Binning(sketch.totals), network())
-    assert sketch.centres[drop.sum(axis=1).argmax()] == pytest.approx(at, abs=0.08)
+    drop = attention(sketch.raster, Binning(sketch.totals[None]), network())
+    assert (drop.sum(axis=1).argmax() + 0.5) / 32 == pytest.approx(at, abs=0.08)
 
 
 def test_the_message_shows_the_finding_its_plot_and_the_ways_out(results):

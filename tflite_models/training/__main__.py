@@ -11,7 +11,7 @@ _CALIBRATION_PLOTS = 2000
 
 @click.command()
 @click.option("--plots", default=10_000_000, show_default=True, help="Plots to simulate.")
-@click.option("--epochs", default=8, show_default=True)
+@click.option("--epochs", default=9, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 @click.option("--output", type=Path, default=Path(__file__).parents[1] / "vss.tflite")
 def main(plots: int, epochs: int, seed: int, output: Path) -> None:

@@ -22,7 +22,7 @@ _WIDE_WEIGHT = 0.5
 
 # The test uses only the order of the scores, which a second, logistic loss sharpens. The false
 # alarm rate is 5% or less, so what counts is the nulls' upper tail: nulls weigh more than faults.
-_DETECTION_WEIGHT = 2.0
+_DETECTION_WEIGHT = 0.9
 _PAPER_DETECTION = 0.05  # its plots are mostly plain faults, and have little to add
 _NULL_WEIGHT = 4.0
 

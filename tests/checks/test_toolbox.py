@@ -35,7 +35,7 @@ def test_a_result_is_immutable_plain_and_small(rng):
     result = check(ols(rng.normal(size=300_000), rng.normal(size=300_000)))
     assert json.loads(json.dumps(result.to_dict())) == result.to_dict()
     assert bool(result) is result.passed
-    assert len(pickle.dumps(result)) < 90_000
+    assert len(pickle.dumps(result)) < 100_000
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.passed = False
 

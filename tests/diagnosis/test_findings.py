@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from pytest_autovi import check
+from pytest_autovi import CannotCheck, check, from_predictions
 from pytest_autovi.views.view import MAX_VIEWS
 from tests.simulated import failures, first, holds_level, homes, ols
 
@@ -22,7 +22,7 @@ def faulty(rng, errors, n=300):
         (lambda x, e: e - 5 * x**2, ("non-linearity", "c"), "bend downward at both ends"),
         (lambda x, e: e * np.exp(0.5 * x), (SPREAD, "c"), "from left to right"),
         (lambda x, e: np.exp(0.6 * e), (SHAPE, "fitted"), "skewed to the right"),
-        (lambda x, e: e + 15 * (np.arange(len(e)) < 2), (SHAPE, "fitted"), "2 outliers"),
+        (lambda x, e: e + 15 * (np.arange(len(e)) < 2), ("outliers", "fitted"), "2 outliers at positions"),
     ],
 )
 def test_one_fault_gives_one_finding(rng, errors, expected, words):
@@ -30,7 +30,7 @@ def test_one_fault_gives_one_finding(rng, errors, expected, words):
     [finding] = result.findings
     assert finding.pattern == expected[0]
     assert finding.view == result.view
-    assert finding.pattern == SHAPE or finding.view == expected[1]
+    assert finding.pattern in (SHAPE, "outliers") or finding.view == expected[1]
     assert words in finding.description
 
 
@@ -41,14 +41,6 @@ def test_two_faults_are_both_found(rng):
         ("non-linearity", "x1"),
         (SPREAD, "x2"),
     }
-
-
-def test_sizes_are_in_the_datas_units(rng):
-    x = rng.uniform(-1, 1, 20_000)
-    description = (
-        check(ols(x, x + 500 * x**2 + 100 * rng.normal(size=20_000))).findings[0].description
-    )
-    assert float(description.rsplit(" ", 1)[1]) == pytest.approx(500, rel=0.1)
 
 
 def test_extra_views_may_be_dates_or_categories(rng):
@@ -72,9 +64,12 @@ def test_against_limits_the_views(rng):
     assert not check(model, against="c")
 
 
-def test_views_past_the_cap_are_named(rng):
-    result = check(ols(rng.normal(size=(400, MAX_VIEWS + 1)), rng.normal(size=400)), null_draws=19)
-    assert f"Left out: x{MAX_VIEWS}, x{MAX_VIEWS + 1}." in " ".join(result.notes)
+def test_every_column_is_viewed_up_to_a_limit_past_which_the_check_is_refused(rng):
+    X, noise = rng.normal(size=(200, MAX_VIEWS + 1)), rng.normal(size=200)
+    y = noise + 1.5 * X[:, 299] ** 2 - 1.5
+    assert first(check(from_predictions(y, 0 * y, X=X[:, :300]), alpha=0.1))[1] == "x300"
+    with pytest.raises(CannotCheck, match="the limit is 5,000"):
+        check(from_predictions(y, 0 * y, X=X))
 
 
 @pytest.mark.parametrize("n", [5000, 100_000, 2_000_000])

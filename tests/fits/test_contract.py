@@ -1,0 +1,77 @@
+"""What every kind of model must do. A new kind needs a line in `benchmarks.kinds.KINDS`."""
+
+import json
+
+import numpy as np
+import pytest
+
+from benchmarks.kinds import KINDS
+from pytest_autovi import Baseline, Fit, check, check_no_worse
+from pytest_autovi.fits import registry
+from pytest_autovi.fits.registry import as_fit
+from tests.simulated import holds_level
+
+# The others take so long to fit that only the benchmark measures their false alarms closely.
+SLOW = ("ARIMA", "SARIMAX", "Mixed", "Zero", "Hurdle", "GEE", "feols", "Panel", "GLS,", "Beta")
+OF_THE_MEAN = ("non-linearity", "bias")
+
+each_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+def model_of(kind, rng, n, bend=0.0):
+    data, fit = KINDS[kind](rng, n, bend)
+    return fit(**data)
+
+
+def test_every_registered_kind_is_among_those_tested(rng):
+    models = [model_of(kind, rng, 150) for kind in KINDS]
+    tested = {type(getattr(model, "model", model)).__name__ for model in models}
+    assert {name for _, name in registry.KINDS} <= tested
+
+
+@each_kind
+def test_correct_models_seldom_fail(kind):
+    assert holds_level(lambda rng: model_of(kind, rng, 150), 8 if kind.startswith(SLOW) else 30)
+
+
+@each_kind
+def test_a_missing_square_fails_and_is_named(kind, rng):
+    result = check(model_of(kind, rng, 1500, 0.6))
+    assert any(finding.pattern in OF_THE_MEAN for finding in result.findings)
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["passed"] is False
+
+
+@each_kind
+def test_shuffled_rows_score_alike(kind, rng):
+    data, fit = KINDS[kind](rng, 300, 0.1)
+    a, b = (
+        check(fit(**{name: values[rows] for name, values in data.items()}), null_draws=199)
+        for rows in (slice(None), rng.permutation(300))
+    )
+    assert (a.vss, a.p_value) == pytest.approx((b.vss, b.p_value), abs=0.04)
+
+
+@each_kind
+def test_metrics_are_of_the_outcome_and_a_model_is_no_worse_than_itself(kind, rng):
+    model = model_of(kind, rng, 300)
+    fit, result = as_fit(model), check(model, null_draws=19)
+    errors = fit.outcome - fit.fitted
+    assert result.n == len(errors) > 290
+    assert result.metrics["mae"] == pytest.approx(np.average(abs(errors), weights=fit.weights))
+    again = check_no_worse(model, baseline=Baseline.of(model))
+    assert (again.passed, again.change.share) == (True, pytest.approx(0, abs=1e-5))
+
+
+@each_kind
+def test_a_fit_needs_only_what_a_users_own_can_give(kind, rng):
+    fit = as_fit(model_of(kind, rng, 150, 0.3))
+    assert type(fit) is Fit
+    assert check(Fit(**vars(fit)), null_draws=19) == check(fit, null_draws=19)
+
+
+@each_kind
+def test_refits_where_there_are_any_see_the_fault(kind, rng):
+    fit = as_fit(model_of(kind, rng, 1500, 0.8))
+    result = check(fit, boot_draws=3 if fit.refit else 0, null_draws=19)
+    assert len(result.boot_vss) == (3 if fit.refit else 0)
+    assert all(score > np.median(result.null_vss) for score in result.boot_vss)

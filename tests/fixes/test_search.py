@@ -1,0 +1,111 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+
+from benchmarks.common import public
+from benchmarks.kinds import clustered_noise
+from pytest_autovi import CannotCheck, check, from_predictions, suggest_fix
+from pytest_autovi.fixes.recipe import Workshop
+
+
+@pytest.fixture
+def data(rng):
+    n = 400
+    frame = pd.DataFrame({"x": rng.uniform(1, 20, n), "z": rng.normal(size=n), "firm": np.arange(n) % 40})
+    x, z, e = frame.x, frame.z, rng.normal(size=n)
+    frame["years"] = rng.uniform(1, 5, n)
+    frame['the "x"'] = x
+    return frame.assign(
+        logged=5 * np.log(x) + z + e / 2,
+        grown=np.exp(x / 8 + z / 3 + e / 4),
+        product=x + z + 0.2 * x * z + e,
+        fan=x + z + e * np.exp(z / 2),
+        both=(x - 10) ** 2 / 10 + e * np.exp(z / 2),
+        counts=rng.poisson(frame.years * np.exp(x / 10) * rng.gamma(2, 0.5, n)),
+        grouped=x + clustered_noise(rng, frame.firm.to_numpy()),
+    )
+
+
+def pasted(fix, data):
+    scope = {"data": data}
+    exec(fix.code, scope)
+    return scope["model"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "steps"),
+    [
+        ("logged ~ x + z", ["np.log(x) in place of x"]),
+        ("logged ~ Q('the \"x\"') + z", ["np.log(Q("]),
+        ("grown ~ x + z", ["np.log(grown) as the outcome"]),
+        ("product ~ x + z", ["a term x:z"]),
+        ("fan ~ x + z", ["HC3"]),
+        ("both ~ x + z", ["a term I(x ** 2)", "HC3"]),
+    ],
+)
+def test_the_simplest_fix_is_found_and_its_pasted_code_passes(data, formula, steps):
+    data.loc[:4, "z"] = np.nan
+    fix = suggest_fix(smf.ols(formula, data).fit())
+    assert all(step.startswith(start) for step, start in zip(fix.steps, steps, strict=True))
+    model = pasted(fix, data)
+    assert model.nobs == 395
+    assert check(model) == fix.result
+    assert fix.result.passed
+    assert "chosen on these same rows" in str(fix)
+
+
+def test_another_family_keeps_the_exposure(data):
+    fix = suggest_fix(smf.poisson("counts ~ x", data, exposure=data.years).fit(disp=0))
+    assert fix.steps == ("a negative binomial model",)
+    assert pasted(fix, data).params["x"] == pytest.approx(0.1, abs=0.02)
+    assert 'exposure=data["years"]' in fix.code
+
+
+def test_dependence_that_was_looked_for_gets_clustered_errors(data):
+    fix = suggest_fix(smf.ols("grouped ~ x", data).fit(), groups=data.firm)
+    assert check(pasted(fix, data), groups=data.firm)
+    assert fix.model.cov_type == "cluster"
+
+
+def test_a_model_of_arrays_gets_a_formula_and_says_which_frame(data):
+    fix = suggest_fix(sm.OLS(data.logged, sm.add_constant(data[["x", "z"]])).fit())
+    assert fix.code.startswith("# data is a frame with the columns ['x', 'z', 'logged']")
+    assert check(pasted(fix, data))
+
+
+def test_a_formulas_own_function_still_works(data):
+    def halved(values):
+        return values / 2
+
+    fix = suggest_fix(smf.ols("logged ~ x + halved(z)", data).fit())
+    assert '"logged ~ np.log(x) + halved(z)"' in fix.code
+
+
+def test_nothing_covers_for_a_bad_row_or_is_offered_for_a_sound_model(data):
+    assert suggest_fix(smf.ols("weight ~ height", public("carData::Davis")).fit()) is None
+    assert suggest_fix(smf.ols("product ~ x * z", data).fit(), alpha=0.005) is None
+
+
+def test_robust_errors_do_not_cover_for_a_curve_that_no_edit_mends(data):
+    data["saw"] = data.fan + 2.5 * np.sign(np.sin(2.5 * data.x))
+    assert suggest_fix(smf.ols("saw ~ x + z", data).fit()) is None
+
+
+def test_the_work_is_bounded_by_a_count(data, monkeypatch):
+    fits, fit = [], Workshop.fit
+    monkeypatch.setattr(Workshop, "fit", lambda self, recipe: fits.append(1) or fit(self, recipe))
+    monkeypatch.setattr("pytest_autovi.fixes.search._CELLS_REFITTED", 12 * 400 * 3)
+    data["saw"] = data.grown * (2 + np.sign(np.sin(2.5 * data.x)))
+    suggest_fix(smf.ols("saw ~ x + z", data).fit())
+    assert 10 <= len(fits) <= 16
+
+
+def test_what_cannot_be_refitted_is_refused(data):
+    with pytest.raises(CannotCheck, match="needs a statsmodels result"):
+        suggest_fix(from_predictions(data.logged, data.x))
+    model = smf.ols("logged ~ x + z", data).fit()
+    data["logged"] = data.grown
+    with pytest.raises(CannotCheck, match="can't be fitted again as it was"):
+        suggest_fix(model)
