@@ -16,3 +16,13 @@ def _outside_ci(monkeypatch):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from tests.browser import CHROMIUM, chromium
+
+    if not CHROMIUM:
+        pytest.skip("there is no Chromium on the PATH")
+    with chromium() as browser:
+        yield browser

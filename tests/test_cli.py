@@ -145,3 +145,32 @@ def test_a_columns_name_is_never_a_workflow_command(frame, more):
     )
     assert "[error]x" in run.output
     assert "##[" not in run.output
+
+
+def test_a_failure_shows_its_fix_unless_that_is_turned_off(frame):
+    line = 'check homes.csv --formula "price ~ area + rooms"'
+    assert 'smf.ols("price ~ area + rooms + I(area ** 2)", data)' in autovi(line).stdout
+    assert "tested fix" not in autovi(line + " --no-fix").stdout
+
+
+def test_diff_shows_a_loosened_baseline_in_files_and_folders(frame):
+    for folder, prediction in (("old", "right"), ("new", "straight")):
+        autovi(f"baseline homes.csv --y price --prediction {prediction} -o {folder}/a|b.yaml")
+        autovi(f"baseline homes.csv --y price --prediction right -o {folder}/same.yaml")
+    old, new = (((frame.price - frame[k]) ** 2).mean() ** 0.5 for k in ("right", "straight"))
+    assert f"rmse: {new:.6g}" in Path("new/a|b.yaml").read_text().splitlines()[4]
+    folders = autovi("diff old new").stdout
+    assert "1 changed, 1 loosened, 1 unchanged" in folders
+    assert f"| a&#124;b.yaml | LOOSENED | 500 | RMSE | {old:.4g} | {new:.4g} |" in folders
+    assert "tightened" in autovi("diff new/a|b.yaml old/a|b.yaml").stdout
+    assert autovi("diff old gone").exit_code == 2
+
+
+def test_no_worse_and_a_night_without_labels(frame):
+    autovi("baseline homes.csv --y price --prediction right --features area,city -o b.yaml")
+    assert autovi("no-worse homes.csv --y price --prediction straight --baseline b.yaml").exit_code == 1
+    frame.drop(columns="price").assign(area=frame.area * 10.76).to_csv("tonight.csv", index=False)
+    run = autovi("drift tonight.csv --y price --prediction right --baseline b.yaml --late-labels")
+    assert run.exit_code == 1
+    assert "errors weren't checked" in run.stdout
+    assert "change of unit" in run.stdout

@@ -32,6 +32,7 @@ class Axis(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The last bin holds missing numbers, or all levels that have no bin of their own."""
 
     bounds: tuple[float, ...] = ()  # of a number: its range's ends, with the edges between
+    whole: bool = False  # whether its numbers were all whole
     levels: tuple[str, ...] = ()
     other_levels: tuple[str, ...] = ()  # common enough to name, so that new ones can be told
 
@@ -43,7 +44,8 @@ class Axis(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     @classmethod
     def of(cls, variable: Variable) -> "Axis":
         if variable.levels is None:
-            return cls(bounds=_bounds(variable.values))
+            x = variable.values
+            return cls(bounds=_bounds(x), whole=np.array_equal(x, np.rint(x), equal_nan=True))
         sizes = np.bincount(variable.values, minlength=len(variable.levels))
         common = np.argsort(-sizes, kind="stable")[
             : min(np.sum(sizes >= LEAST_ROWS), _MAX_KNOWN_LEVELS)
@@ -121,7 +123,11 @@ class Axis(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         if other:
             return Region(name, is_missing=True)
         low = self.bounds[first] if first else None
-        return Region(name, low, self.bounds[last + 1] if last < self.size - 2 else None)
+        high = self.bounds[last + 1] if last < self.size - 2 else None
+        if self.whole:  # a bin holds what is over its lower edge, and up to its upper one
+            low = None if low is None else math.floor(low) + (high is not None)
+            high = None if high is None else math.floor(high)
+        return Region(name, low, high)
 
 
 def why_left_out(name: str, variable: Variable) -> str | None:

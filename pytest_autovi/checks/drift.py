@@ -231,7 +231,8 @@ def _of_inputs_alone(
     if stored.format_version == 1:
         notes.append(Fact("format_1_inputs"))
     shifts = fields["input_shift"]
-    shown = max(shifts, key=shifts.__getitem__)
+    calendar = {view.name for view in stored.views if view.inputs.by_period}
+    shown = max(shifts, key=lambda name: (name not in calendar, shifts[name]))
     plot, nothing = inputs.distribution(today, stored.view_names.index(shown)), np.empty((0, 0))
     return Result(
         passed=True,

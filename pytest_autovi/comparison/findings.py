@@ -8,6 +8,7 @@ import numpy as np
 
 from pytest_autovi.arrays import normal_evidence
 from pytest_autovi.comparison.bins import Bins
+from pytest_autovi.data.columns import FITTED
 from pytest_autovi.diagnosis.trends import (
     CLEAR,
     VAGUE,
@@ -172,7 +173,7 @@ class Judge:
         if o.capped and o.new <= o.old * (1 + self.margin):
             severity = WEAK  # the baseline had such rows too
         return Symptom(
-            OUTLIERS, o.tail_evidence, o.share, effect, Fact("look_at_rows"), None, severity, rows
+            OUTLIERS, o.tail_evidence, o.share, effect, Fact("look_at_rows"), FITTED, severity, rows
         )
 
     def _segment(self, *, gathered_only: bool) -> Symptom | None:

@@ -168,7 +168,7 @@ class TextFile(DataFile):
                 index_col=False,
                 dtype={places[name]: object for name in as_text},
                 keep_default_na=False,
-                na_values=["", *self.dialect.missing],
+                na_values=[""],
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
@@ -187,6 +187,9 @@ class TextFile(DataFile):
         if column.dtype.kind == "b":
             return column.astype(float) if kind == NUMBERS else column, kind
         if column.dtype.kind in "fiu" and kind in (None, NUMBERS):
+            if self.dialect.missing:  # such as -999
+                marks = pd.to_numeric(pd.Series(self.dialect.missing), errors="coerce")
+                column = column.mask(column.isin(marks))
             return column, NUMBERS if kind or column.notna().any() else None
         return converted(column, kind, self._layout.decimal, self.dialect)
 

@@ -25,7 +25,7 @@ def dependence_symptom(
     case: Case, errors: Floats, arrangement: Arrangement, views: Sequence[View], noise: Floats
 ) -> Symptom | None:
     """`noise` is as for `Dependence`. Figures are of the model's own residuals, on all rows."""
-    if not (winsorised(centred(errors)).any() and winsorised(centred(case.plotted)).any()):
+    if not all(np.ptp(winsorised(centred(values))) for values in (errors, case.plotted)):
         return None
     detector = Dependence(arrangement, views, noise)
     z, n, found = detector.standardised(errors[None]), len(errors), []

@@ -200,8 +200,8 @@ _EFFECTS: dict[str, str | Callable[[Fact], str]] = {
     "grown_in": "the {metric:metric} grew from {old:n} to {new:n} {region:where}",
     "far_errors": lambda f: (
         ("1 error is" if f.count == 1 else "{count:,} errors are")
-        + " far beyond the baseline's, the largest ({largest:n}) at {rows:at}; the {metric:metric} grew from "
-        "{old:n} to {new:n}"
+        + " far beyond the baseline's, at {rows:at}; the largest is {largest:n}, and the "
+        "{metric:metric} grew from {old:n} to {new:n}"
     ),
     "missing": "{share:%} of values are missing, against at most {usual:%} in the baseline",
     "stuck": "stuck: {share:%} of rows have one value, against at most {usual:%} in the baseline",

@@ -11,9 +11,13 @@ document.addEventListener("change", event => {
 }, true);
 
 document.addEventListener("DOMContentLoaded", () => {
-  // The box that shows the file's name takes focus, so it opens the picker as well.
+  // The real input is off the screen, so the box that shows the file's name takes its keys.
   const file = document.getElementById("file");
   const name = file.closest(".input-group").querySelector("input[type=text]");
+  file.tabIndex = -1;
+  for (const button of document.querySelectorAll("[id$=_example]")) {
+    button.addEventListener("click", () => { name.value = ""; });
+  }
   name.setAttribute("aria-label", "Choose a file");
   name.addEventListener("keydown", event => {
     if (event.key === "Enter" || event.key === " ") {

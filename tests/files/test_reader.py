@@ -89,3 +89,52 @@ def test_a_column_keeps_its_kind_from_batch_to_batch(tmp_path, monkeypatch):
 def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name):
     with pytest.raises(CannotCheck, match="can't be read"):
         read(tmp_path, CLEAN, name)
+
+
+@pytest.mark.parametrize(
+    ("content", "option", "setting"),
+    [
+        (CLEAN.replace("\n,Oslo", "\n?,Oslo"), "missing", ("?",)),
+        (CLEAN.replace("Oslo", "Malmö").encode("cp1252"), "encoding", "cp1252"),
+        ("price;city;sold\n1.200;a;\n-3.118;a;\n5;a;\n", "decimal", ","),
+        ("price,city,sold\n1,a,01/02/24\n2,a,03/04/24\n3,a,05/06/24\n", "day_first", True),
+    ],
+)
+def test_the_option_that_a_message_names_reads_the_file(tmp_path, content, option, setting):
+    with pytest.raises(CannotCheck, match=option):
+        read(tmp_path, content)
+    assert len(read(tmp_path, content, **{option: setting})) == 3
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "price\n" + CLEAN,
+        "Report,March\n" + CLEAN,
+        CLEAN.replace("Pune", "a;b;c;d").replace("Oslo", "e;f;g;h"),
+        CLEAN.replace("Pune", "price"),
+        CLEAN.replace("sold\n", "sold,note,note\n"),
+        CLEAN.replace("2024-01-31", "31/01/24").replace("2024-02-01", "01/02/24").replace("2024-03-02", "02/03/24"),
+    ],
+)
+def test_titles_and_text_that_look_like_something_else_lose_no_row(tmp_path, saved):
+    frame = read(tmp_path, saved)
+    assert frame.price.fillna(0).tolist() == [1200.5, -3.25, 0]
+    assert frame.sold.dt.strftime("%Y-%m").tolist() == ["2024-01", "2024-02", "2024-03"]
+
+
+def test_a_stray_quote_is_refused_with_its_line(tmp_path):
+    with pytest.raises(CannotCheck, match="stray quote on line 2"):
+        read(tmp_path, CLEAN.replace("1200.5,Oslo", '1200.5,"Oslo').replace("\n,Oslo", '\n,Oslo"'))
+
+
+def test_a_time_keeps_its_own_clock(tmp_path):
+    assert read(tmp_path, "t,y\n2024-01-01 23:30:00-05:00,1\n", kinds={"t": None}).t.dt.day.tolist() == [1]
+
+
+def test_parquet_keeps_its_own_types(tmp_path):
+    frame = pd.DataFrame({"zip": ["02134", "10001"], "list": [[1], [2]], "code": pd.array([1, None], "Int64")})
+    kept = read(tmp_path, frame.to_parquet(), "d.parquet", {"zip": None, "code": "categories"})
+    assert (kept.zip.tolist(), kept.code[0]) == (["02134", "10001"], "1")
+    with pytest.raises(CannotCheck, match="holds lists"):
+        read(tmp_path, frame.to_parquet(), "d.parquet", {"list": None})

@@ -1,13 +1,16 @@
 import io
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 from PIL import Image
 
 import pytest_autovi as autovi
+from benchmarks import textbook
 from pytest_autovi.reports.figures.style import png
 from pytest_autovi.reports.page import Page
 from pytest_autovi.reports.text import message
@@ -68,7 +71,7 @@ def test_attention_lights_up_on_a_planted_fault(rng, at, allow):
     sketch = autovi.check(
         ols(x, x + rng.normal(size=1000) + 1.5 * (abs(x - at) < 0.05)), allow=allow
     ).sketch
-    drop = attention(sketch.raster, Binning(sketch.totals[None]), network())
+    drop = attention(sketch.raster, sketch.totals, network())
     assert (drop.sum(axis=1).argmax() + 0.5) / 32 == pytest.approx(at, abs=0.08)
 
 
@@ -92,3 +95,69 @@ def test_users_text_stays_text(results):
         assert "<script>" not in html
         assert "&lt;script&gt;" in html
         assert 'src="data:image/png;base64,' in html
+
+
+def main_panel(result):
+    figure = autovi.plot_report(result)
+    png(figure)
+    return figure.axes[0]
+
+
+def drawn_points(ax):
+    return np.concatenate([line.get_xydata() for line in ax.lines if line.get_marker() == "o"])
+
+
+def test_the_residual_plot_holds_every_row_and_no_other_point(rng):
+    model = price_model(rng, bend=1)
+    x, y = drawn_points(main_panel(autovi.check(model))).T
+    assert np.sort(y) == pytest.approx(np.sort(model.resid))
+    assert np.sort(x) == pytest.approx(np.sort(model.model.data.frame.area))
+
+
+@pytest.mark.parametrize(
+    ("data", "title"),
+    [
+        ("Davis", "Outliers"),
+        ("whiteside", "Mean error, by Insul"),
+        ("quine", "Rootogram"),
+        ("Affairs", "Shape (QQ plot)"),
+        ("LakeHuron", "Correlogram"),
+        ("PetersenCL", "Groups"),
+    ],
+)
+def test_the_main_panel_fits_the_finding(data, title):
+    model, options = next(case for case in textbook.KNOWN if data in case.data).model()
+    ax = main_panel(autovi.check(model, **options))
+    assert ax.get_title("left") == title
+    assert sum(len(line.get_xdata()) for line in ax.lines) + len(ax.patches) > 10
+
+
+def test_a_drift_figure_draws_only_real_errors_and_says_that_it_sampled(rng):
+    before, today = scored(rng, 3000), scored(rng, 3000, lambda X, e: e + 90 * (X.index < 20))
+    ax = main_panel(autovi.check_drift(today, baseline=autovi.Baseline.of(before)))
+    y = drawn_points(ax)[:, 1]
+    assert np.isin(y, today.resid).all()
+    assert (y > 50).sum() == 20
+    assert "of 3,000 rows" in " ".join(text.get_text() for text in ax.texts)
+
+
+@pytest.mark.parametrize("count", [6, 12])
+def test_every_level_keeps_a_label_that_overprints_no_other(rng, count):
+    city = rng.choice([f"Saint Petersburg {k}" for k in range(count)], 2000)
+    before, today = (
+        autovi.from_predictions(rng.normal(size=2000) + off * (city == city[0]), np.zeros(2000), X={"city": city})
+        for off in (0, 3)
+    )
+    ax = main_panel(autovi.check_drift(today, baseline=autovi.Baseline.of(before)))
+    labels = ax.get_xticklabels()
+    assert {label.get_text().replace("\n", " ") for label in labels} == set(city)
+    boxes = [label.get_window_extent() for label in labels]
+    assert labels[0].get_rotation() or not any(a.overlaps(b) for a, b in pairwise(boxes))
+
+
+def test_chinese_names_get_an_installed_font(rng):
+    if not any("CJK" in path for path in font_manager.findSystemFonts()):
+        pytest.skip("there is no Chinese font")
+    x, noise = rng.normal(size=(2, 300))
+    ax = main_panel(autovi.check(ols(pd.DataFrame({"面积": x}), x**2 + noise)))
+    assert any("CJK" in family for family in ax.xaxis.label.get_fontfamily())

@@ -21,7 +21,8 @@ SHIPPED = files("pytest_autovi.models") / "vss.tflite"
 def test_the_network_is_small_and_int8():
     assert len(SHIPPED.read_bytes()) <= 500_000
     tensors = litert.Interpreter(model_content=SHIPPED.read_bytes()).get_tensor_details()
-    assert max(tensors, key=lambda t: t["shape"].prod())["dtype"] == np.int8
+    large = [tensor["dtype"] for tensor in tensors if tensor["shape"].prod() > 5000]
+    assert large.count(np.int8) == len(large) - 1  # all but the input
 
 
 def test_scores_rise_with_the_fault_and_high_ones_seldom_tie(rng):
@@ -76,7 +77,7 @@ def test_a_network_with_another_signature_is_refused(rng, tmp_path):
     builder.Finish(model.Pack(builder), b"TFL3")
     (tmp_path / "other.tflite").write_bytes(builder.Output())
     with pytest.raises(
-        CannotCheck, match=r"inputs and outputs are float32\[20, 32, 40\], float32\[20, 64\]"
+        CannotCheck, match=r"inputs and outputs are float32\[20, 32, 40\], float32\[20, 32\]"
     ):
         check(price_model(rng), vss_model=tmp_path / "other.tflite")
 

@@ -1,19 +1,17 @@
 import http.client
+import json
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from click.testing import CliRunner
 
+from pytest_autovi.cli import main
 from pytest_autovi.web import examples
 from pytest_autovi.web.uploads import MAX_MEGABYTES
-from tests.browser import CHROMIUM, chromium
+from tests.simulated import homes
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no Chromium on the PATH")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
@@ -21,6 +19,7 @@ def page(browser, address):
     page, requested, errors = browser.new_page(), [], []
     page.on("request", lambda request: requested.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
+    page.set_default_timeout(15_000)
     page.goto(address)
     page.wait_for_selector("text=No data yet")
     yield page
@@ -45,7 +44,7 @@ def test_the_single_plot_flow_ends_in_a_report(page, address):
     chosen(page, "resid", ".resid")
     page.click("#run")
     assert "non-linearity" in page.inner_text(".verdict.failed")
-    assert page.locator("main img").count() == 3
+    assert page.locator("main img").count() == 4
     assert "(real)" in page.inner_text(".ranking tbody tr >> nth=0")
     page.wait_for_selector("#report[href*=download]")
     with page.expect_download() as download:
@@ -62,7 +61,7 @@ def test_the_lineup_flow_ranks_the_true_plot(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.select_option("#true", "")
     page.click("#run")
-    assert "Plot 13 stands out most" in page.inner_text(".verdict.neutral")
+    assert "Plot 13 stands out most" in page.inner_text(".verdict.ranked")
 
 
 def test_a_bad_file_gets_a_message_and_the_next_upload_works(page, uploads):
@@ -105,3 +104,99 @@ def test_a_path_that_the_client_names_is_neither_read_nor_deleted(page, uploads,
         assert "Upload a file" in page.inner_text(".problem")
         assert "secret" not in page.content()
         path.unlink()
+
+
+def run(page):
+    """Gives the new result's banner."""
+    page.evaluate("document.querySelector('.verdict')?.classList.remove('verdict')")
+    page.click("#run")
+    return page.inner_text(".verdict")
+
+
+def test_the_passing_example_passes_and_the_terms_are_explained(page):
+    page.click("#passing_example")
+    chosen(page, "resid", ".resid")
+    assert run(page).startswith("Passed")
+    assert "Visual signal strength" in page.inner_text("dl")
+
+
+def test_the_page_gives_the_commands_result_and_marks_it_stale(page, rng, tmp_path):
+    frame = homes(rng).rename(columns={"price": "actual"})
+    frame["predicted"] = 2 * frame.area + 9 * frame.rooms - 12 * (frame.city == "Oslo")
+    frame = frame.assign(error=(frame.actual - frame.predicted).abs(), logged=np.log(frame.actual))
+    frame.to_csv(path := tmp_path / "scored.csv", index=False)
+    page.set_input_files("#file", path)
+    page.wait_for_selector("#features input[value=city]:checked")
+    columns = "--y actual --prediction predicted --features area,rooms,city --json"
+    expected = json.loads(CliRunner().invoke(main, f"check {path} {columns}").stdout)
+    assert expected["findings"][0]["description"] in run(page)
+    assert not page.locator(".stale").count()
+    page.uncheck("#features input[value=city]")
+    assert "settings have changed" in page.inner_text(".stale")
+
+
+@pytest.mark.parametrize("name", ["sample", "plot", "label"])
+def test_a_column_of_ids_does_not_make_a_lineup(page, name):
+    upload(page, "ids.csv", examples.single_plot().assign(**{name: np.arange(300) % 20}).to_csv(index=False))
+    chosen(page, "resid", ".resid")
+    assert "non-linearity" in run(page)
+
+
+def lineup_of(page, plots, true):
+    x = np.linspace(0, 1, 30)
+    frame = pd.concat(pd.DataFrame({".fitted": x, ".resid": y, ".sample": k}) for k, y in plots.items())
+    upload(page, "lineup.csv", frame.to_csv(index=False))
+    page.select_option("#true", true)
+    return run(page)
+
+
+def test_a_lineup_is_judged_by_its_own_nulls_and_all_its_plots_show(page, rng):
+    bend = np.linspace(-1, 1, 30) ** 2 - 0.35
+    plots = {k: (12 if k else 5) * bend + rng.normal(size=30) for k in range(100)}
+    banner = lineup_of(page, {**plots, "NA": bend}, "0")
+    assert banner.startswith("Passed")
+    assert banner.count("p = ") == 1
+    assert "Dropped 30 rows" in banner
+    assert page.locator(".ranking tbody tr").count() == 100
+
+
+def test_tied_plots_get_a_verdict(page, rng):
+    assert "ranks 50 of 50: p = 1" in lineup_of(page, dict.fromkeys(range(50), rng.normal(size=30)), "3")
+
+
+@pytest.mark.parametrize(("width", "height"), [(1366, 640), (390, 700)])
+def test_the_result_or_the_reason_comes_into_view(page, width, height):
+    def in_view():
+        page.wait_for_function("document.querySelector('.verdict')?.getBoundingClientRect().top >= -1")
+        return page.locator(".verdict").bounding_box()["y"] < height - 100
+
+    page.set_viewport_size({"width": width, "height": height})
+    upload(page, "empty.csv", "\n")
+    assert in_view()
+    page.click("#single_example")
+    chosen(page, "resid", ".resid")
+    run(page)
+    assert in_view()
+
+
+def test_messages_name_the_pages_own_options_and_those_settle_them(page):
+    text = examples.single_plot().to_csv(index=False) + "?,?\n"
+    upload(page, "marks.csv", text)
+    chosen(page, "resid", ".resid")
+    assert "name it in “Missing”" in run(page)
+    page.click("#file_format summary")
+    page.fill("#missing", "?")
+    page.click("#more_options summary")
+    page.fill("#null_draws", "5")
+    page.locator("#null_draws").blur()
+    assert "With “Null draws” = 5" in run(page)
+    page.fill("#null_draws", "")
+    page.locator("#null_draws").blur()
+    assert "Dropped 1 row" in run(page)
+
+
+def test_the_file_box_works_by_keyboard(page):
+    page.keyboard.press("Tab")
+    with page.expect_file_chooser() as chooser:
+        page.keyboard.press("Enter")
+    assert chooser.value.element.get_attribute("id") == "file"

@@ -61,28 +61,24 @@ def legend(ax: Axes) -> None:
 
 
 def remark(ax: Axes, text: str) -> None:
-    """Says that a panel is sampled, shortened or cut off."""
-    box = {"fc": "white", "lw": 0, "alpha": 0.8, "pad": 1}
-    text = textwrap.fill(text, int(inches_of(ax)[0] / 0.06))
-    ax.text(
-        1,
-        0.01,
-        text,
-        transform=ax.transAxes,
+    """That a plot is sampled or shortened, across from its title."""
+    ax.annotate(
+        textwrap.fill(text, int(inches_of(ax)[0] * 8)),
+        (1, 1),
+        (0, 18),
+        "axes fraction",
+        "offset points",
         ha="right",
-        va="bottom",
-        fontsize=7.5,
+        fontsize=8,
         color=MUTED,
-        bbox=box,
-        zorder=9,
-        **PLAIN,
     )
 
 
 def label_places(ax: Axes, places: Sequence[float], labels: Sequence[str]) -> None:
     """Every label, turned as far as it takes for them not to touch. The axes make room below."""
     room = inches_of(ax)[0] / max(len(labels), 1)
-    labels = [printable(label, 18) for label in labels]
+    # Long names that are alike most often differ at one end.
+    labels = [text if len(text) <= 20 else f"{text[:12]}…{text[-7:]}" for text in (printable(label, 999) for label in labels)]
     longest = max((len(label) + sum(ord(c) > 0x2E7F for c in label) for label in labels), default=0)
     if longest * _CHARACTER_INCHES < room:
         ax.set_xticks(places, labels, **PLAIN)
