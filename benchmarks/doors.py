@@ -76,9 +76,10 @@ def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
     columns = "--y y --prediction p --features age,region"
     reports = "--junitxml j.xml --html r.html"
     for label, command, runs in [
+        ("a pytest run of one check", "pytest test_suite.py::test_model[0]", 5),
         ("200 checks", "pytest test_suite.py", 3),
         ("200 checks, 2 xdist workers", "pytest test_suite.py -n 2", 3),
-        ("200 checks with JUnit and HTML reports", f"pytest test_suite.py {reports}", 1),
+        ("200 checks with JUnit and HTML reports", f"pytest test_suite.py {reports}", 3),
         ("the same, 2 xdist workers", f"pytest test_suite.py -n 2 {reports}", 1),
         ("`autovi --help`", "autovi --help", 9),
         ("`autovi check`, 1,000 predictions", f"autovi check small.csv {columns}", 5),
@@ -99,6 +100,9 @@ def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
             f"autovi drift huge.parquet {columns} --baseline b.yaml",
             1,
         ),
+        ("`autovi drift`, 1,000 rows, with a history", f"autovi drift small.csv {columns} --baseline b.yaml --history h.json", 3),
+        ("`autovi no-worse`, 1,000 rows", f"autovi no-worse small.csv {columns} --baseline b.yaml", 3),
+        ("`autovi diff`", "autovi diff b.yaml b.yaml", 3),
     ]:
         yield label, *_run(folder, command, runs)
     yield "the page, 1,000 rows, from Run to results", f"{_page(folder / 'small.csv'):.3f}", ""
@@ -114,6 +118,7 @@ def _page(file: Path) -> float:
         page.set_input_files("#file", file)
         page.wait_for_selector("text=1,000 rows")
         page.select_option("#fitted", "p")
+        page.wait_for_selector("#features input:checked")
         start = time.perf_counter()
         page.click("#run")
         page.wait_for_selector(".halves img")

@@ -5,6 +5,7 @@ import subprocess
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ import pandas as pd
 import statsmodels.api as sm
 
 import pytest_autovi as autovi
-from benchmarks import doors
-from benchmarks.common import classical, table
+from benchmarks import doors, nights, scale
+from benchmarks.common import classical, public, table
 from pytest_autovi.reports.figures.style import png
 
 _RNG = np.random.default_rng(2027)
@@ -58,6 +59,7 @@ def _checks() -> None:
         ("300 rows, 1 predictor, passing", 300, 1, 0, 300, {}),
         ("the same, null_draws=199", 300, 1, 0, 200, {"null_draws": 199}),
         ("300 rows, 1 predictor, failing", 300, 1, 0.5, 200, {}),
+        ("300 rows, 3 predictors, passing", 300, 3, 0, 300, {}),
         ("2,000 rows, 3 predictors, passing", 2000, 3, 0, 100, {}),
         ("12,000 rows, 6 predictors, passing", 12_000, 6, 0, 60, {}),
         ("12,000 rows, 6 predictors, failing", 12_000, 6, 0.5, 40, {}),
@@ -123,6 +125,16 @@ def _features() -> Iterator[tuple[str, str, str]]:
         yield timed(
             f"allow {pattern}", ols, lambda model, allow=pattern: autovi.check(model, allow=allow)
         )
+    for option, arranged in {
+        "time": np.arange,
+        "groups": lambda n: np.arange(n) % 50,
+        "coords": lambda n: _RNG.random((n, 2)),
+    }.items():
+        yield timed(
+            f"{option}=",
+            lambda n, option=option, arranged=arranged: (ols(n), {option: arranged(n)}),
+            lambda pair: autovi.check(pair[0], **pair[1]),
+        )
     yield timed("100 bootstrap refits", ols, lambda model: autovi.check(model, boot_draws=100))
     yield timed("Baseline.of", scored, autovi.Baseline.of)
     for compare in (autovi.check_drift, autovi.check_no_worse):
@@ -132,12 +144,33 @@ def _features() -> Iterator[tuple[str, str, str]]:
             lambda pair, compare=compare: compare(pair[0], baseline=pair[1]),
         )
     results = {n: autovi.check(ols(n, 0.5)) for n in (300, 1_000_000)}
-    for name in (name for name in dir(autovi) if name.startswith("plot_")):
+    for name in (name for name in dir(autovi) if name.startswith("plot_") and name != "plot_history"):
         yield timed(
             f"{name}, to PNG",
             results.get,
             lambda result, name=name: png(getattr(autovi, name)(result)),
         )
+
+
+def _real_work() -> Iterator[tuple[str, str, str]]:
+    """At the usual size, and at ten times it."""
+    replay = nights.Replay(nights.TUNED_ON["flights"](), None)
+    sizes = [[pd.concat([night] * k, ignore_index=True) for night in replay.nights[:60]] for k in (1, 10)]
+    for label, change, labels in [
+        ("a night of flights (900 rows, 7 features)", lambda f: f, True),
+        ("the same, failing", lambda f: f.assign(y=f.y + 60), True),
+        ("the same, without labels", lambda f: f, False),
+    ]:
+        jobs = ([partial(replay.check, change(night), labels=labels) for night in part] for part in sizes)
+        yield label, *(f"{_median(part):,.1f}" for part in jobs)
+
+    frames = [public("ggplot2::diamonds").sample(n, random_state=0) for n in (5000, 50_000)]
+    fits = [autovi.from_predictions(f.price, 7756 * f.carat - 2256, X=f.drop(columns="rownames")) for f in frames]
+    yield "`Baseline.of`, 5,000 diamonds", *(f"{_median([partial(autovi.Baseline.of, f)] * 5):,.1f}" for f in fits)
+    jobs = [partial(autovi.check_no_worse, f, baseline=autovi.Baseline.of(f)) for f in fits]
+    yield "`check_no_worse`, paired, on them", *(f"{_median([job] * 9):,.1f}" for job in jobs)
+    models = [sm.OLS.from_formula("price ~ carat + cut + depth", f[: len(f) // 10]).fit() for f in frames]
+    yield "`suggest_fix`, 500 diamonds", *(f"{_median([partial(autovi.suggest_fix, m)]):,.1f}" for m in models)
 
 
 def _extremes() -> Iterator[tuple[str, str]]:
@@ -168,6 +201,8 @@ _TABLES = {
     "features": lambda: table(
         "Features, with 3 predictors", ("ms", "300 rows", "1 million rows"), _features()
     ),
+    "real": lambda: table("Real work", ("ms", "usual size", "ten times that"), _real_work()),
+    "scale": scale.report,
     "extremes": lambda: table("Extremes", ("", "ms"), _extremes()),
     "doors": doors.report,
 }

@@ -40,7 +40,7 @@ _BLOCKS = 16
 _SPARE_CLUSTERS = 4  # beyond those whose signs could only just reach alpha
 
 _NO_ROWS = np.empty(0, np.intp)
-_ACCEPTED_INTERACTIONS = 5
+_ACCEPTED_INTERACTIONS, _MOST_ROWS_WITH_INTERACTIONS = 5, 2_000_000
 
 
 def case_of(model: Any, X: Any, y: Any, options: Options) -> tuple[Case, list[Fact]]:
@@ -155,9 +155,9 @@ def _without_outliers(case: Case) -> Case:
 def _without_interactions(case: Case) -> Case:
     """Clear products are fitted, or their trace in the plots would fail as another pattern."""
     residuals, n = case.residuals, case.fit.n
-    if n > 50 * WORKING_ROWS:
+    if n > _MOST_ROWS_WITH_INTERACTIONS:
         raise CannotCheck(
-            f"allow='interaction' takes up to {50 * WORKING_ROWS:,} rows. Sample them."
+            f"allow='interaction' takes up to {_MOST_ROWS_WITH_INTERACTIONS:,} rows. Sample them."
         )
     projection, found = Projection.of(residuals.design, np.arange(n)), []
     for _ in range(_ACCEPTED_INTERACTIONS):

@@ -96,9 +96,9 @@ def _not_gated(lineups: Lineups) -> list[Fact]:
         return []
     views = case.views[:_MENTION_VIEWS]
     strict = replace(case, residuals=replace(case.residuals, allowed=frozenset()), views=views)
-    found = spread_and_shape(strict, errors, [view.take(rows) for view in views], rows)[0]
+    found = spread_and_shape(strict, errors, [view.take(rows) for view in views], rows, 2 * CLEAR)[0]
     return [
         Fact("not_gated", pattern=s.pattern, view=s.view, effect=s.effect)
         for s in found
-        if s.evidence > 2 * CLEAR and severity_of_divergence(s.divergence, len(rows)) == STRONG
+        if severity_of_divergence(s.divergence, len(rows)) == STRONG
     ]

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from pytest_autovi.checks.bootstrap import with_bootstrap
 from pytest_autovi.checks.case import case_of
 from pytest_autovi.checks.lineups import Lineups
@@ -15,6 +13,7 @@ from pytest_autovi.checks.sketch import sketch_of
 from pytest_autovi.diagnosis.diagnose import diagnose
 from pytest_autovi.facts import Symptom
 from pytest_autovi.fits.losses import metrics_of
+from pytest_autovi.lineup.lineup import LINEUP
 from pytest_autovi.lineup.max_t import max_t
 from pytest_autovi.lineup.severity import rank, severity_of_divergence
 from pytest_autovi.lineup.verdict import conclude, plotted_severity
@@ -105,7 +104,7 @@ def check(
         symptoms[0] = replace(symptoms[0], at_least=gravest)
 
     def sketch(view: int, reported: Sequence[Symptom]) -> Sketch:
-        lineup = np.concatenate(parts[0].first_plots)
+        lineup = parts[0].first_plots(whole=(case.residuals.available or LINEUP) >= LINEUP - 1)
         return sketch_of(lineups, plots, lineup, view, reported, options.vss_model)
 
     result = conclude(

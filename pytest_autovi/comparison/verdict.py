@@ -63,7 +63,7 @@ def judged(
     symptoms = judge.symptoms(allowed) if outcome.p_value <= options.alpha else []
 
     def sketch(view: int, reported: Sequence[Symptom]) -> Sketch:
-        shifts = np.concatenate(lineups[0].first_plots).reshape(-1, 2, *bins.rows.shape)[:, 0, view]
+        shifts = lineups[0].first_plots(whole=True).reshape(-1, 2, *bins.rows.shape)[:, 0, view]
         return pictures.sketch_of(today, judge, plots, shifts, view, reported, options.vss_model)
 
     notes = [*today.notes, *notes]

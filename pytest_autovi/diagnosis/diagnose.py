@@ -36,7 +36,7 @@ from pytest_autovi.views.order import even_sample
 from pytest_autovi.views.view import View
 
 # Any moderate fault is plain in this many rows. Only if none is are all rows searched.
-WORKING_ROWS = 8000
+WORKING_ROWS = 5000
 _MOST_ROWS = 500_000
 
 _ROUNDS = 3  # patterns of one kind that are looked for
@@ -77,19 +77,24 @@ def _search(case: Case, most_rows: int) -> list[Symptom]:
     residuals, allowed = case.residuals, case.residuals.allowed
     if OUTLIERS in allowed:
         return _peel(case, most_rows)[0]
+    found, left = _peel(case, most_rows)
+    # A pattern that is plain in a sample of the rows isn't due to a few of them.
+    is_plain = case.fit.n > most_rows and any(s.pattern != NON_NORMALITY for s in _sure(found)[:1])
+    if is_plain and not outliers.could_be_gross(residuals.values):
+        return found
+
     trimmed = Trimmed.of(residuals.values, residuals.design, case.order)
     rows, apart = outliers.wild(case.fit, trimmed.sizes)
     if apart < WILD:
         rows = trimmed.far
     if not len(rows):
-        return _peel(case, most_rows)[0]
+        return found
 
     rest = replace(case, aside=np.union1d(case.aside, rows))
     without = _peel(rest, most_rows)[0]
-    if case.fit.n <= most_rows or apart < WILD:
-        found, left = _peel(case, most_rows)
-        if not _are_to_blame(case, rows, apart, _sure(found), without, left):
-            return found
+    is_weighed = case.fit.n <= most_rows or apart < WILD  # a sample may well lack the wild rows
+    if is_weighed and not _are_to_blame(case, rows, apart, _sure(found), without, left):
+        return found
 
     evidence = max(apart, float(trimmed.t[rows[0]] ** 2 / 2) - math.log(case.fit.n), _BESIDE_ANOTHER + 1)
     symptom = outliers.outlier_symptom(case, trimmed, rows, evidence)
@@ -138,14 +143,17 @@ def _leads_up_to(case: Case, pattern: Symptom, rows: Ints) -> bool:
     view = next((view for view in case.views if view.name == pattern.view), None)
     if view is None or _kind(pattern) != BIAS:
         return False
-    others = np.setdiff1d(case.order, rows)
+    others = even_sample(case.order, 10 * WORKING_ROWS)
+    others = others[~np.isin(others, rows)]
     x, errors = view.variable.values, case.residuals.values
-    errors = (errors - np.median(errors)) / (1.4826 * np.median(np.abs(errors)) + 1e-200)
+    usual, places = errors[others], x[others]
+    centre, sd = np.median(usual), 1.4826 * np.median(np.abs(usual)) + 1e-200
 
     def agrees(row: int) -> bool:
-        nearest = others[np.argsort(np.abs(x[others] - x[row]), kind="stable")[:_NEIGHBOURS]]
-        theirs = float(np.mean(errors[nearest]) * np.sign(errors[row]))
-        return theirs > max(1, abs(errors[row]) / _ACCOUNTED**2)
+        nearest = np.argpartition(np.abs(places - x[row]), min(_NEIGHBOURS, len(others) - 1))
+        own = (errors[row] - centre) / sd
+        theirs = (usual[nearest[:_NEIGHBOURS]].mean() - centre) / sd * np.sign(own)
+        return bool(theirs > max(1, abs(own) / _ACCOUNTED**2))
 
     return bool(np.mean([agrees(row) for row in rows[:MOST_ROWS_NAMED]]) > 0.5)
 
@@ -182,8 +190,9 @@ def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
         if turn == 0:
             rival = mean.offset_rival(errors, projection)
         else:
+            least = CLEAR / 2 if _sure(found) else -math.inf
             rival = mean.best_rival(
-                errors, views, projection, interactions=INTERACTION not in allowed
+                errors, views, projection, least, interactions=INTERACTION not in allowed
             )
         if (
             dependent
@@ -192,8 +201,12 @@ def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
             and rival.merit < dependent.divergence
         ):
             rival = None  # dependent rows wander, and any curve will follow them
+        if rival is None and turn:
+            break
         if rival is None:
             continue
+        if turn and rival.evidence <= CLEAR / 2 and _sure(found):
+            break  # it would never be reported, and measuring it takes all rows
         symptom = mean.mean_symptom(case, rival, rows)
         if symptom and all((s.view, s.pattern) != (symptom.view, symptom.pattern) for s in found):
             found.append(symptom)
@@ -218,7 +231,7 @@ def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
     elif residuals.errors is None or not curved:
         # Normal scores tie the spread to the mean: with a wrong mean, their shape says nothing.
         errors = errors if source is residuals.values else residuals.values[rows]
-        more, errors = spread_and_shape(case, errors, views, rows)
+        more, errors = spread_and_shape(case, errors, views, rows, CLEAR / 2 if curved else -math.inf)
         others += more
     found += _scaled(others, case, rows)
     if NON_NORMALITY not in allowed and (piled := spread.piled_symptom(case)):
@@ -231,23 +244,23 @@ def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
 
 
 def spread_and_shape(
-    case: Case, errors: Floats, views: Sequence[View], rows: Ints
+    case: Case, errors: Floats, views: Sequence[View], rows: Ints, least: float
 ) -> tuple[list[Symptom], Floats]:
-    """Also gives the errors with any unequal spread divided out."""
+    """Those with over `least` evidence. Also gives the errors, with any unequal spread divided out."""
     residuals, allowed, found = case.residuals, case.residuals.allowed, []
     if residuals.scale and DISPERSION not in allowed:
         found.append(spread.dispersion_symptom(case, errors))
     for _ in range(_ROUNDS):
-        if (unequal := spread.spread_symptom(case, errors, views, rows)) is None:
+        if (unequal := spread.spread_symptom(case, errors, views, rows, least)) is None:
             break
         symptom, ratio = unequal
         if HETEROSKEDASTICITY not in allowed and all(s.view != symptom.view for s in found):
             found.append(symptom)
         if symptom.evidence <= CLEAR:
             break
-        errors = errors / ratio
-    if NON_NORMALITY not in allowed:
-        found.append(spread.shape_symptom(case, errors, rows))
+        errors, least = errors / ratio, max(least, CLEAR / 2)
+    if NON_NORMALITY not in allowed and (shape := spread.shape_symptom(case, errors, rows, least)):
+        found.append(shape)
     return found, errors
 
 

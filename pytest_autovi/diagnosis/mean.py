@@ -46,12 +46,13 @@ class Rival:
 
 
 def best_rival(
-    errors: Floats, views: Sequence[View], projection: Projection, *, interactions: bool
+    errors: Floats, views: Sequence[View], projection: Projection, least: float, *, interactions: bool
 ) -> Rival | None:
+    """Views whose trend has no more evidence than `least` aren't tried."""
     errors = winsorised(errors)
     rivals = [
         _weighed(errors, projection, (k,), columns, straight, len(views))
-        for k, trend in _leading_trends(errors, views)
+        for k, trend in _leading_trends(errors, views, least)
         for straight, columns in _shapes(views[k], trend)
     ]
     if interactions:
@@ -79,9 +80,14 @@ def offset_rival(errors: Floats, projection: Projection) -> Rival | None:
     return _weighed(winsorised(errors), projection, (), np.ones((len(errors), 1)), True, 1)
 
 
-def _leading_trends(errors: Floats, views: Sequence[View]) -> list[tuple[int, Trend]]:
+def _leading_trends(errors: Floats, views: Sequence[View], least: float) -> list[tuple[int, Trend]]:
     trends = [(k, t) for k, view in enumerate(views) if (t := trend_of(profile_of(view, errors)))]
-    return sorted(trends, key=lambda pair: -pair[1].evidence)[:_VIEWS_TRIED]
+    trends.sort(key=lambda pair: -pair[1].evidence)
+    return [
+        (k, trend)
+        for k, trend in trends[:_VIEWS_TRIED]
+        if trend.evidence > least and trend.evidence >= min(trends[0][1].evidence / 4 - CLEAR, 50)
+    ]
 
 
 def _shapes(view: View, trend: Trend) -> Iterator[tuple[bool, Floats]]:

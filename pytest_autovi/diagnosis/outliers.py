@@ -75,6 +75,13 @@ class Trimmed:
         )
 
 
+def could_be_gross(values: Floats) -> bool:
+    """Whether the few largest hold enough of the squared error to matter by themselves."""
+    squares = values * values
+    largest = np.partition(squares, -MOST_ROWS_NAMED)[-MOST_ROWS_NAMED:]
+    return bool(largest.sum() - MOST_ROWS_NAMED * largest.min() >= _GROSS_SHARE * squares.sum())
+
+
 def suspects(fit: Fit) -> Ints:
     """The rows that can be outliers. Among many zeros, an amount is judged by the other amounts."""
     amounts = np.flatnonzero(fit.outcome)

@@ -23,7 +23,7 @@ _QQ_POINTS = 300
 
 
 def spread_symptom(
-    case: Case, errors: Floats, views: Sequence[View], rows: Ints
+    case: Case, errors: Floats, views: Sequence[View], rows: Ints, least: float
 ) -> tuple[Symptom, Floats] | None:
     """The view in which the spread of `errors` changes most, and each row's relative SD in it."""
     sizes = _sizes(errors)
@@ -35,7 +35,9 @@ def spread_symptom(
     k, trend = max(
         trends, key=lambda t: t[1].evidence * (VAGUE if views[t[0]].name == FITTED else 1)
     )
-    view = views[k]
+    view, evidence = views[k], trend.evidence - math.log(len(views))
+    if evidence <= least:
+        return None
     # A fitted spread can dip towards zero at an end, where the data's own doesn't.
     local = (kernel_smoothed(view.sums(sizes), view.totals) + 1) / (view.totals + 1)
     ratio = np.maximum(1 + trend.curve, local / 2)[view.bins]
@@ -45,7 +47,7 @@ def spread_symptom(
     shown = trend_of(profile_of(whole.take(rows), _sizes(case.plotted[rows]), pooled=True))
     symptom = Symptom(
         HETEROSKEDASTICITY,
-        trend.evidence - math.log(len(views)),
+        evidence,
         divergence,
         _spread_effect(case, whole, shown or trend),
         remedies.for_spread(case, rows),
@@ -90,7 +92,7 @@ def dispersion_symptom(case: Case, errors: Floats) -> Symptom:
     return Symptom(DISPERSION, evidence, divergence, Fact("dispersion", sd=sd), remedy)
 
 
-def shape_symptom(case: Case, errors: Floats, rows: Ints) -> Symptom:
+def shape_symptom(case: Case, errors: Floats, rows: Ints, least: float) -> Symptom | None:
     """`errors` have had any curve and unequal spread taken out."""
     z = unit_scale(centred(errors))
     skew, tails = skew_and_tails(z)
@@ -99,6 +101,8 @@ def shape_symptom(case: Case, errors: Floats, rows: Ints) -> Symptom:
     evidence = (
         float(max(chi2_evidence(skew**2 + tails**2, 2), chi2_evidence(deviance, ROWS - 3))) - 1
     )
+    if evidence <= least:
+        return None
     effect = _shape_effect(case.plotted[case.kept])
     remedy = remedies.for_shape(case, effect, rows)
     divergence = max((deviance - ROWS) / 2, evidence)
@@ -111,9 +115,11 @@ def piled_symptom(case: Case) -> Symptom | None:
     if y is None or case.residuals.errors is not None:
         return None
     share, end = max((float(np.mean(y == end)), float(end)) for end in (y.max(), y.min()))
+    if share < _PILED_SHARE:
+        return None
     values, sizes = np.unique(y, return_counts=True)
     beside = sizes[1 if end == values[0] else -2] if len(values) > 1 else 0
-    if share < _PILED_SHARE or (share * len(y) < 1.5 * beside and len(values) > 2):
+    if share * len(y) < 1.5 * beside and len(values) > 2:
         return None
     effect = Fact("piled", share=share, value=end)
     remedy = remedies.for_piled(values, end)

@@ -145,11 +145,8 @@ def mean_effect(trend: Trend, gap_in: Callable[[Run, int], Gap]) -> tuple[str, F
     )
     for way, sign, middle in (("upward", 1, low), ("downward", -1, high)):
         inside = filled[0] < runs[-sign][0] and runs[-sign][1] < filled[-1]
-        bends = inside and trend.degree <= 3
-        if bends and all(
-            sign * (gap_in(end, sign).size - middle.size) > 0 and sign * gap_in(end, sign).size > 0
-            for end in ends
-        ):
+        heights = (sign * gap_in(end, sign).size for end in ends)
+        if inside and trend.degree <= 3 and all(h > max(sign * middle.size, 0) for h in heights):
             return NON_LINEARITY, Fact("bend", way=way, high=high, low=low)
     return NON_LINEARITY, Fact("curve", high=high, low=low)
 

@@ -12,6 +12,7 @@ LINEUP = 20  # plots in a lineup, the real one included
 # Plots are scored in batches of about this many residuals, to stay in cache.
 _RESIDUALS_AT_ONCE = 100_000
 _PLOTS_AT_ONCE = 40
+_COSTLY_CELLS = 1000  # rows times statistics, below which ten more plots take next to no time
 
 
 class Lineup:
@@ -32,7 +33,8 @@ class Lineup:
         self._real, self._draw, self._rescale, self._every_row = real, draw, rescale, every_row
         self._detectors = detectors
         self.weights = [weight for detector in detectors for weight in detector.weights]
-        self.first_plots: list[Floats] = []  # in batches: the real plot, and the first nulls
+        self.is_costly = len(real) * len(self.weights) > _COSTLY_CELLS
+        self._first_plots: list[Floats] = []  # in batches: the real plot, and the first nulls
         self._scored = 0
         most = min(_RESIDUALS_AT_ONCE // len(real), _PLOTS_AT_ONCE)
         self._at_once = most // LINEUP * LINEUP or max(most, 2)  # whole batches for the network
@@ -54,6 +56,13 @@ class Lineup:
                 if (whole := detector.score_every_row(self._every_row)) is not None:
                     part[:, 0] = whole
         if self._scored < LINEUP:
-            self.first_plots.append(plots[: LINEUP - self._scored])
+            self._first_plots.append(plots[: LINEUP - self._scored])
         self._scored += count
         return np.concatenate(parts)
+
+    def first_plots(self, *, whole: bool) -> Floats:
+        """The real plot and its first nulls; with `whole`, made up to a whole lineup."""
+        if whole and self._scored < LINEUP:
+            plots = self._draw(LINEUP - self._scored)
+            return np.concatenate([*self._first_plots, unit_scale(plots) if self._rescale else plots])
+        return np.concatenate(self._first_plots)

@@ -18,6 +18,9 @@ from pytest_autovi.options import Options
 # counts against this many plots' worth of that, since twenty would estimate it too roughly.
 _USUAL_SD, _PRIOR_PLOTS = 1.4, 30
 
+# Half a lineup settles most passes: a plot whose p is 0.05 is reached by 3 nulls of 9 once in 120.
+_GLANCE_P, _GLANCE_ALPHA = 0.35, 0.05
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -70,7 +73,14 @@ def max_t(lineups: Sequence[Lineup], options: Options, available: int | None = N
     if options.null_draws is not None:
         return at_once(more(1 + options.null_draws))
     plan = stages(alpha)
-    pilot = at_once(more(1 + min(LINEUP - 1, available or LINEUP)))
+    size = 1 + min(LINEUP - 1, available or LINEUP)
+    if size == LINEUP and alpha <= _GLANCE_ALPHA and lineups[0].is_costly:
+        glance = at_once(more(LINEUP // 2))
+        if glance.p_value >= _GLANCE_P:
+            return glance
+        pilot = at_once(np.hstack([glance.scores, more(LINEUP // 2)]))
+    else:
+        pilot = at_once(more(size))
     if pilot.p_value * LINEUP > plan[0].undecided.stop + 0.5:
         return pilot  # stopping early for a pass can't raise the false alarms
     if available is not None:

@@ -57,11 +57,12 @@ class Page:
             )
         if result.kind == "residuals":
             shown, real = lineup_of(sketch)
-            vss = [*sketch.lineup_vss[1:]]
+            vss = [*sketch.lineup_vss[1:], *[None] * (len(shown) - len(sketch.lineup_vss))]
             vss.insert(real, sketch.lineup_vss[0])
+            early = " The test stopped early, so not all were scored." * (None in vss)
             labels = [str(k + 1) for k in range(len(shown))]
             more["lineup"] = ranking(
-                shown, labels, vss, real, f"Against {printable(sketch.plot.name)}."
+                shown, labels, vss, real, f"Against {printable(sketch.plot.name)}.{early}"
             )
             more["scores"] = [
                 (_panel(partial(scores.density, result=result)), "Null and observed scores"),
@@ -94,7 +95,7 @@ class Page:
 def ranking(
     shown: Sequence[Plot],
     labels: Sequence[str],
-    vss: Sequence[float],
+    vss: Sequence[float | None],
     real: int | None,
     remark: str,
 ) -> Ranking:
@@ -103,11 +104,12 @@ def ranking(
     scores.lineup(figure.add_axes((0.01, 0.01, 0.99, 0.98)), shown, real, "", labels, across)
     rows = [
         (
-            sum(other >= score for other in vss),
+            sum(other is not None and other >= score for other in vss),
             printable(label) + (" (real)" if k == real else ""),
             score,
         )
         for k, (label, score) in enumerate(zip(labels, vss, strict=True))
+        if score is not None
     ]
     return Ranking(_encoded(with_fonts(figure)), sorted(rows, key=lambda row: row[0]), remark)
 

@@ -20,7 +20,7 @@ COMMON_ROWS = 20
 _FEW_ROWS, _COMMON_SHARE = 5, 0.05
 
 # A range is printed with ends that are round, and within these shares of its width.
-_END_ROOM, _DENSE = 0.03, 0.003
+_END_ROOM, _DENSE, _DENSE_ROWS = 0.03, 0.003, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,12 +86,14 @@ class View:
         known = inside & ~np.isnan(x)
         if not known.any():
             return Region(self.name, is_missing=True), inside
-        low, high = float(x[known].min()), float(x[known].max())
+        values = x[known]
+        low, high = float(values.min()), float(values.max())
         if self.variable.is_date or low == high:
             resolution = (high - low or float(np.nanmax(x) - np.nanmin(x))) / 1000
             date = self.variable.is_date
             return Region(self.name, low, high, is_date=date, resolution=resolution), known
-        low, high = -_round_end(-low, -x, high - low), _round_end(high, x, high - low)
+        some = x[:: len(x) // _DENSE_ROWS + 1]
+        low, high = -_round_end(-low, -some, high - low), _round_end(high, some, high - low)
         return Region(self.name, low, high), (x >= low) & (x <= high)
 
 

@@ -196,7 +196,8 @@ def test_messages_name_the_pages_own_options_and_those_settle_them(page):
 
 
 def test_the_file_box_works_by_keyboard(page):
-    page.keyboard.press("Tab")
     with page.expect_file_chooser() as chooser:
+        page.keyboard.press("Tab")
+        page.wait_for_selector("[aria-label='Choose a file']:focus")
         page.keyboard.press("Enter")
     assert chooser.value.element.get_attribute("id") == "file"

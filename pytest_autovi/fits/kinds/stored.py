@@ -31,7 +31,7 @@ def common(results: Any, names: Sequence[str] | None = None) -> dict[str, Any]:
     n, dropped = len(model.endog), 0 if missing is None else len(missing)
     kept = np.delete(np.arange(n + dropped), np.asarray(missing, np.intp)) if dropped else None
     rows = Rows(n + dropped, kept, model.data.row_labels, dropped)
-    design = dict(zip(names or model.exog_names, model.exog.T, strict=False))
+    design = dict(zip(names or column_names(model), model.exog.T, strict=False))
     named = isinstance(model.endog_names, str) and rows.labels is not None
     return {
         "rows": rows,
@@ -41,8 +41,18 @@ def common(results: Any, names: Sequence[str] | None = None) -> dict[str, Any]:
     }
 
 
+def column_names(model: Any) -> list[str]:
+    """As `exog_names`, which for plain arrays takes a pass over all rows to find the constant."""
+    data = model.data
+    if type(data.orig_exog) is not np.ndarray or "xnames" in getattr(data, "_cache", ["xnames"]) or data.const_idx is None:
+        return list(model.exog_names)
+    names = [f"x{k}" for k in range(1, model.exog.shape[1])]
+    names.insert(int(data.const_idx), "const")
+    return names
+
+
 def coefficients(results: Any) -> dict[str, float]:
-    return dict(zip(results.model.exog_names, np.asarray(results.params).tolist(), strict=False))
+    return dict(zip(column_names(results.model), np.asarray(results.params).tolist(), strict=False))
 
 
 def declared(results: Any) -> dict[str, Any]:
