@@ -70,7 +70,19 @@ KNOWN = [
     Case("sandwich::PetersenCL", "y ~ x", "dependence", arranged={"groups": "firm"}),
     Case("datasets::AirPassengers", "log(value)", "dependence", "random walk"),
 ]
-FURTHER: list[Case] = []
+# These were chosen, with their causes, after it was written.
+FURTHER = [
+    Case("MASS::Animals", "np.log(brain) ~ np.log(body)", "outliers"),
+    Case("robustbase::hbk", "Y ~ X1 + X2 + X3", "outliers"),
+    Case("datasets::women", "weight ~ height", CURVE),
+    Case("ISLR::Auto", "mpg ~ horsepower", CURVE),
+    Case("carData::Ornstein", "interlocks ~ np.sqrt(assets) + sector + nation", SPREAD),
+    Case("datasets::mtcars", "mpg ~ wt + C(am)", "interaction"),
+    Case("datasets::warpbreaks", "breaks ~ wool * tension", "dispersion", "poisson"),
+    Case("pscl::bioChemists", "art ~ fem + mar + kid5 + phd + ment", "dispersion", "poisson"),
+    Case("AER::USMacroG", "np.log(consumption) ~ np.log(dpi)", "dependence", arranged={"time": "rownames"}),
+    Case("nlme::Orthodont", "distance ~ age + Sex", "dependence", arranged={"groups": "Subject"}),
+]
 
 
 def named(result: Result) -> str:

@@ -20,6 +20,8 @@ def percent(share: float) -> str:
 
 
 def signed_percent(share: float) -> str:
+    if abs(share) < 0.0005:
+        return "0.0%"
     return f"{share:+.1%}" if abs(share) < 0.1 else f"{share:+,.0%}"
 
 

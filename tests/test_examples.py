@@ -37,12 +37,17 @@ def test_a_workflows_commands_pass_on_the_example_project(project, name):
     assert workflow["permissions"] == {"contents": "read"}
     [job] = workflow["jobs"].values()
     for step in job["steps"]:
+        if step.get("uses", "").startswith("actions/checkout") and "path" in step["with"]:
+            shutil.copytree(ROOT / "examples/project", project / step["with"]["path"])
         if "run" in step and step["name"] != "Install":
             done = shell(step["run"], project, GITHUB_STEP_SUMMARY=str(project / "summary.md"))
             assert done.returncode == 0, done.stdout + done.stderr
-    uploaded = {path.suffix for path in (project / job["steps"][-1]["with"]["path"]).iterdir()}
+    folders = job["steps"][-1]["with"]["path"].split()
+    uploaded = {path.suffix for folder in folders for path in (project / folder).glob("[!.]*")}
     assert uploaded == {".png", ".html", ".xml", ".json"}
-    assert "| passed |" in (project / "summary.md").read_text()
+    summary = (project / "summary.md").read_text()
+    assert "| passed |" in summary
+    assert {"nightly": "the baseline band", "pull-request": "0 loosened, 2 unchanged"}[name] in summary
 
 
 def test_the_demo_passes_one_model_and_catches_the_other_as_the_readme_shows(tmp_path):
@@ -50,7 +55,7 @@ def test_the_demo_passes_one_model_and_catches_the_other_as_the_readme_shows(tmp
     output = shell("pytest", tmp_path).stdout
     assert "autovi: 1 failed, 1 passed" in output
     for line in blocks(ROOT / "README.md", "text")[0].splitlines():
-        assert not line.startswith(("Residuals", "Try", "To ")) or line in output
+        assert not line.startswith(("Residuals", "  strong", "A tested", "    model", "Try", "To ")) or line in output
 
 
 def test_the_docs_python_runs(project):

@@ -1,24 +1,24 @@
-"""Stands in for a database: `python homes.py FILE [SEED]` exports simulated, scored sales."""
+"""Stands in for a database: `python homes.py FILE [SEED]` exports a day of simulated sales."""
 
 import sys
+from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 
-def sales(seed: int, n: int = 2000) -> pd.DataFrame:
-    rng = np.random.default_rng(seed)
+def sales(seed: int, first_day: str, days: int) -> pd.DataFrame:
+    rng, n = np.random.default_rng(seed), 100 * days
     area, rooms = rng.integers(40, 200, n), rng.integers(1, 7, n)
     city = rng.choice(["Lyon", "Oslo", "Pune"], n)
     predicted = 30 + 2 * area + 9 * rooms + 40 * (city == "Oslo")
     price = np.round(predicted + rng.normal(0, 15, n), 1)
-    return pd.DataFrame(
-        {"area": area, "rooms": rooms, "city": city, "price": price, "predicted": predicted}
-    )
+    columns = {"area": area, "rooms": rooms, "city": city, "price": price, "predicted": predicted}
+    return pd.DataFrame({**columns, "day": pd.date_range(first_day, periods=days).repeat(100)})
 
 
 if __name__ == "__main__":
     path = Path(sys.argv[1])
     path.parent.mkdir(parents=True, exist_ok=True)
-    sales(int(sys.argv[2]) if sys.argv[2:] else 1).to_csv(path, index=False)
+    sales(int(sys.argv[2]) if sys.argv[2:] else 1, str(date.today()), 1).to_csv(path, index=False)

@@ -10,6 +10,8 @@ on:
 permissions:
   contents: read
 
+concurrency: nightly-drift  # one run at a time, as each adds to the last one's history
+
 jobs:
   drift:
     runs-on: ubuntu-latest
@@ -24,16 +26,31 @@ jobs:
           cache: pip
       - name: Install
         run: pip install -r requirements.txt
-      - name: Export the newly labelled rows
+      - name: Fetch the history of earlier nights
+        uses: actions/cache/restore@v5
+        with:
+          path: history/
+          key: autovi-history-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: autovi-history-
+      - name: Export tonight's rows
         run: python homes.py exports/tonight.csv
       - name: Compare them with the baseline
         run: >-
           pytest nightly
           --junitxml=autovi-results/junit.xml
           --html=autovi-results/report.html --self-contained-html
+      # A cache is dropped after a week without use, so the history is an artifact too.
+      - name: Keep the history, after a red night too
+        if: ${{ !cancelled() }}
+        uses: actions/cache/save@v5
+        with:
+          path: history/
+          key: autovi-history-${{ github.run_id }}-${{ github.run_attempt }}
       - name: Keep the plots and reports
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:
           name: autovi-results
-          path: autovi-results/
+          path: |
+            autovi-results/
+            history/

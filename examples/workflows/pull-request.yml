@@ -26,6 +26,16 @@ jobs:
           pytest checks
           --junitxml=autovi-results/junit.xml
           --html=autovi-results/report.html --self-contained-html
+      - name: Fetch the base branch
+        if: ${{ !cancelled() }}
+        uses: actions/checkout@v7
+        with:
+          ref: ${{ github.event.pull_request.base.sha }}
+          path: .base
+          persist-credentials: false
+      - name: Show any baseline that this pull request changes
+        if: ${{ !cancelled() }}
+        run: autovi diff .base . >> "$GITHUB_STEP_SUMMARY"
       - name: Keep the plots and reports
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7

@@ -27,6 +27,7 @@ _SPLINE = re.compile(r"cr\((.+), df=(\d+), constraints='center'\)")
 _SPLINE_DF, _MOST_SPLINE_DF = 4, 16
 _ROWS_PER_COEFFICIENT = 4  # fewer would pass by leaving nothing to judge
 _COLUMNS_EDITED, _COLUMNS_PAIRED = 6, 4
+_WIDE = 10  # a column that spans this factor looks quite different in logs
 _OF_THE_ERRORS = {HETEROSKEDASTICITY, NON_NORMALITY, DISPERSION, DEPENDENCE}
 
 
@@ -39,7 +40,10 @@ def powers(recipe: Recipe, fit: Fit, shop: Workshop) -> Iterator[Recipe]:
     for power, form in _POWERS.items():
         if y.min() > 0 or power == 0.5:
             outcome = form.format(recipe.outcome)
-            yield _edited(recipe, f"{outcome} as the outcome", outcome=outcome, power=power)
+            raised = _edited(recipe, f"{outcome} as the outcome", outcome=outcome, power=power)
+            yield raised
+            if power == 0:  # a power law is straight only once both sides are logged
+                yield _with_logs(raised, fit)
 
 
 def families(recipe: Recipe, fit: Fit, findings: tuple[Finding, ...]) -> Iterator[Recipe]:
@@ -132,6 +136,14 @@ def _curves(
             yield _added(recipe, (f"I({code} ** 2)",))
     if len(codes) == 1 and df <= min(spare + 1, _MOST_SPLINE_DF, distinct - 2):
         yield _swapped(recipe, code, f"cr({inner}, df={df}, constraints='center')", alone=True)
+
+
+def _with_logs(recipe: Recipe, fit: Fit) -> Recipe:
+    for name, column in fit.X.items():
+        x, plain = column.values, quoted(name)
+        if column.levels is None and plain in recipe.factors and 0 < x.min() < x.max() / _WIDE:
+            recipe = _swapped(recipe, plain, f"np.log({plain})")
+    return recipe
 
 
 def _unbent(code: str) -> str:
