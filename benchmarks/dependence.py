@@ -60,7 +60,9 @@ def _mixed(rng: Rng, shared: np.ndarray, rho: float) -> np.ndarray:
 ARRANGEMENTS = {"time": _time, "groups": _groups, "time and groups": _panel, "coords": _space}
 
 
-def arranged(make: Any, rng: Rng, n: int, rho: float, bend: float = 0) -> tuple[Any, dict[str, Any]]:
+def arranged(
+    make: Any, rng: Rng, n: int, rho: float, bend: float = 0
+) -> tuple[Any, dict[str, Any]]:
     """One predictor is as dependent as a clear fault is."""
     options, noise = make(rng, n)
     X = np.c_[noise(_CLEAR), rng.normal(size=n)]
@@ -78,10 +80,20 @@ def levels(runs: int) -> None:
             return repeat(f"{name}{rho}{bend}{more}", trial, count).T
 
         allow = {"allow": "dependence"}
-        plain, kept = rates(runs, 0, min_severity="weak"), rates(runs, _CLEAR, min_severity="weak", **allow)
+        plain, kept = (
+            rates(runs, 0, min_severity="weak"),
+            rates(runs, _CLEAR, min_severity="weak", **allow),
+        )
         found, curve = rates(runs // 5, _CLEAR)[0], rates(runs // 5, _CLEAR, 0.5, **allow)[0]
         times = (f"{1000 * np.median(seconds[red == 0]):.1f}" for red, seconds in (plain, kept))
-        return name, share(plain[0]), share(found), share(kept[0]), share(curve), " and ".join(times)
+        return (
+            name,
+            share(plain[0]),
+            share(found),
+            share(kept[0]),
+            share(curve),
+            " and ".join(times),
+        )
 
     head = (
         "given",
@@ -91,7 +103,9 @@ def levels(runs: int) -> None:
         "allowed: 0.5 x^2 caught",
         "ms to pass",
     )
-    table(f"Dependence ({_ROWS} rows, {runs:,} runs; a fifth for power)", head, map(row, ARRANGEMENTS))
+    table(
+        f"Dependence ({_ROWS} rows, {runs:,} runs; a fifth for power)", head, map(row, ARRANGEMENTS)
+    )
 
 
 def beside_peers(runs: int) -> None:

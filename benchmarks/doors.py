@@ -100,8 +100,16 @@ def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
             f"autovi drift huge.parquet {columns} --baseline b.yaml",
             1,
         ),
-        ("`autovi drift`, 1,000 rows, with a history", f"autovi drift small.csv {columns} --baseline b.yaml --history h.json", 3),
-        ("`autovi no-worse`, 1,000 rows", f"autovi no-worse small.csv {columns} --baseline b.yaml", 3),
+        (
+            "`autovi drift`, 1,000 rows, with a history",
+            f"autovi drift small.csv {columns} --baseline b.yaml --history h.json",
+            3,
+        ),
+        (
+            "`autovi no-worse`, 1,000 rows",
+            f"autovi no-worse small.csv {columns} --baseline b.yaml",
+            3,
+        ),
         ("`autovi diff`", "autovi diff b.yaml b.yaml", 3),
     ]:
         yield label, *_run(folder, command, runs)

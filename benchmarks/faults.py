@@ -39,7 +39,9 @@ _UNSEEN = {
 _FURTHER = {
     "triangle wave": lambda rng, x, e, s: e + 4 * s * abs(x * rng.uniform(1, 2) % 1 - 0.5),
     "damped ringing": lambda rng, x, e, s: e + 3 * s * np.exp(-1.5 * (x + 1)) * np.cos(9 * (x + 1)),
-    "a quiet stretch": lambda rng, x, e, s: e * (1 - 0.8 * s * (abs(x - rng.uniform(-0.6, 0.6)) < 0.25)),
+    "a quiet stretch": lambda rng, x, e, s: (
+        e * (1 - 0.8 * s * (abs(x - rng.uniform(-0.6, 0.6)) < 0.25))
+    ),
     "a branch": lambda rng, x, e, s: e + 6 * s * x.clip(0) * (rng.random(len(x)) < 0.3),
     "capped errors": lambda rng, x, e, s: np.minimum(e, 1.6 - s),
 }
@@ -122,7 +124,11 @@ def interactions(runs: int) -> None:
 
     def row(name: str, factor: bool, columns: int) -> tuple[str, ...]:
         rates = (
-            repeat(f"{name}{fit}", lambda rng, run, fit=fit: trial(rng, factor, columns, **fit), runs // 4)
+            repeat(
+                f"{name}{fit}",
+                lambda rng, run, fit=fit: trial(rng, factor, columns, **fit),
+                runs // 4,
+            )
             for fit in ({}, {"cov_type": "HC3"})
         )
         return name, *map(share, rates)
@@ -138,12 +144,15 @@ def interactions(runs: int) -> None:
         X, noise = rng.normal(size=(300, 5)), rng.normal(size=300)
         errors = noise * np.exp(0.15 * X[:, 0]) if run % 2 else noise + 0.16 * X[:, 0] ** 2
         model = ols(X, X.sum(axis=1) + errors)
-        with mock.patch.object(Interactions, "applies", lambda views: False):
+        with mock.patch.object(Interactions, "applies", return_value=False):
             without = check(model)
         return check(model).p_value <= ALPHA, without.p_value <= ALPHA
 
-    print("\nPower on a faint curve or fan in one of 5 columns: {} with the search, {} without.".format(
-        *map(share, repeat("single", single, runs).T)))
+    print(
+        "\nA faint fault in one of 5 columns: caught {} with the search, {} without.".format(
+            *map(share, repeat("single", single, runs).T)
+        )
+    )
 
 
 def bootstrap(runs: int) -> None:
@@ -153,7 +162,10 @@ def bootstrap(runs: int) -> None:
         return check(model, boot_draws=100).boot_fail_share
 
     def row(n: int) -> tuple[str, ...]:
-        shares = (repeat(f"boot{n}{b}", lambda rng, run, b=b: trial(rng, n, b), runs // 20) for b in (0, 0.5))
+        shares = (
+            repeat(f"boot{n}{b}", lambda rng, run, b=b: trial(rng, n, b), runs // 20)
+            for b in (0, 0.5)
+        )
         return f"{n:,}", *(f"{np.median(values):.0%}" for values in shares)
 
     head = ("rows", "a correct model", "0.5 x^2 missing")

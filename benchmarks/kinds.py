@@ -129,7 +129,12 @@ def _simulated(rng: Rng, n: int, bend: float) -> Case:
     X, linear = _data(rng, n, bend)
     mean, group = X @ [0, 0.5, 0.3], np.arange(n) % 30
     noise = rng.normal(size=(200, n)) + 0.7 * rng.normal(size=(200, 30))[:, group]
-    return {"y": linear + noise[0], "X": X, "fitted": mean, "drawn": (mean + noise[1:]).T}, _from_draws
+    return {
+        "y": linear + noise[0],
+        "X": X,
+        "fitted": mean,
+        "drawn": (mean + noise[1:]).T,
+    }, _from_draws
 
 
 def _elsewhere(y: np.ndarray, X: np.ndarray) -> Fit:
@@ -149,7 +154,9 @@ def serial_noise(rng: Rng, n: int, rho: float = 0.6) -> np.ndarray:
     return lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.normal(size=n + 50))[50:]
 
 
-def _grouped(fit: Callable[..., Any], draw: Callable[..., Any] = lambda rng, v: v) -> Callable[..., Case]:
+def _grouped(
+    fit: Callable[..., Any], draw: Callable[..., Any] = lambda rng, v: v
+) -> Callable[..., Case]:
     """Thirty groups, whose rows share a part of the first predictor and of the noise."""
 
     def make(rng: Rng, n: int, bend: float) -> Case:
@@ -166,7 +173,9 @@ def _series(fit: Callable[..., Any], *, lagged_outcome: bool = False) -> Callabl
         X = sm.add_constant(np.c_[serial_noise(rng, n), rng.normal(size=n)])
         y = _linear(X, bend) + serial_noise(rng, n, 0 if lagged_outcome else 0.6)
         y = lfilter([1], [1, -0.6], y) if lagged_outcome else y
-        return {"y": y, "X": X, "t": np.arange(n)}, lambda y, X, t: fit(y[t.argsort()], X[t.argsort()])
+        return {"y": y, "X": X, "t": np.arange(n)}, lambda y, X, t: fit(
+            y[t.argsort()], X[t.argsort()]
+        )
 
     return make
 
@@ -302,7 +311,9 @@ KINDS: dict[str, Callable[[Rng, int, float], Case]] = {
     "OLS, clustered errors": _grouped(
         lambda y, X, group, t: sm.OLS(y, X).fit(cov_type="cluster", cov_kwds={"groups": group})
     ),
-    "OLS, HAC errors": _series(lambda y, X: sm.OLS(y, X).fit(cov_type="HAC", cov_kwds={"maxlags": 10})),
+    "OLS, HAC errors": _series(
+        lambda y, X: sm.OLS(y, X).fit(cov_type="HAC", cov_kwds={"maxlags": 10})
+    ),
     "GEE, normal": _grouped(
         lambda y, X, group, t: sm.GEE(y, X, group, cov_struct=sm.cov_struct.Exchangeable()).fit()
     ),
@@ -334,9 +345,13 @@ KINDS: dict[str, Callable[[Rng, int, float], Case]] = {
     "feols, group effects": _grouped(_feols("y ~ x1 + x2 | group", "iid")),
     "feols, clustered": _grouped(_feols("y ~ x1 + x2 | t", {"CRV1": "group"})),
     "PanelOLS, two-way effects": _grouped(_panel_ols("EntityEffects + TimeEffects")),
-    "PanelOLS, clustered": _grouped(_panel_ols("TimeEffects", cov_type="clustered", cluster_entity=True)),
+    "PanelOLS, clustered": _grouped(
+        _panel_ols("TimeEffects", cov_type="clustered", cluster_entity=True)
+    ),
     "predictions, negative binomial": _held_out(_overdispersed, np.exp, "negative binomial", 1),
-    "predictions, Tweedie": _held_out(lambda rng, v: _claims(rng, np.exp(v), 1.5), np.exp, "tweedie"),
+    "predictions, Tweedie": _held_out(
+        lambda rng, v: _claims(rng, np.exp(v), 1.5), np.exp, "tweedie"
+    ),
     "predictions of the 0.9 quantile": _simple(
         _normal,
         lambda y, X: from_predictions(y, X @ [ndtri(0.9), 0.5, 0.3], X=X[:, 1:], quantile=0.9),

@@ -119,8 +119,13 @@ def allowed(runs: int) -> None:
 
 
 _AMOUNTS = {
-    **{f"lognormal, sigma {s}": lambda rng, n, s=s: rng.lognormal(-s * s / 2, s, n) for s in (1, 1.5, 2)},
-    "95% zeros, lognormal claims": lambda rng, n: (rng.random(n) < 0.05) * rng.lognormal(-0.72, 1.2, n) * 20,
+    **{
+        f"lognormal, sigma {s}": lambda rng, n, s=s: rng.lognormal(-s * s / 2, s, n)
+        for s in (1, 1.5, 2)
+    },
+    "95% zeros, lognormal claims": lambda rng, n: (
+        (rng.random(n) < 0.05) * rng.lognormal(-0.72, 1.2, n) * 20
+    ),
     "Pareto, index 2.2": lambda rng, n: 1.2 * rng.pareto(2.2, n),
 }
 
@@ -156,7 +161,9 @@ def kinds(runs: int) -> None:
             return _alarm(fit(**data)) == _alarm(fit(**{k: v[order] for k, v in data.items()}))
 
         alarms, seconds = repeat(name, timed, runs).T
-        slow = name.startswith(("GLS,", "MixedLM", "from_sim", "ARIMA", "SARIMAX", "Zero", "Hurdle"))
+        slow = name.startswith(
+            ("GLS,", "MixedLM", "from_sim", "ARIMA", "SARIMAX", "Zero", "Hurdle")
+        )
         large = (
             []
             if slow

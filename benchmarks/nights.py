@@ -102,7 +102,9 @@ class Replay:
         self.nights = [night for _, night in nights if len(night) >= _LEAST_ROWS]
 
     def fit(self, night: pd.DataFrame, *, labels: bool = True) -> Any:
-        return from_predictions(night.y if labels else None, night.predicted, X=night[self.features])
+        return from_predictions(
+            night.y if labels else None, night.predicted, X=night[self.features]
+        )
 
     def check(self, night: pd.DataFrame, *, labels: bool = True) -> Result | None:
         try:
@@ -118,7 +120,9 @@ class Replay:
             column = both[name]
             parts = column if column.dtype == "category" else pd.qcut(column, 8, duplicates="drop")
             cells = both.groupby([parts, "tonight"], observed=True).square.agg(["mean", "size"])
-            means = cells["mean"].where(cells["size"] >= 10).unstack().reindex(columns=[False, True])
+            means = (
+                cells["mean"].where(cells["size"] >= 10).unstack().reindex(columns=[False, True])
+            )
             if (means[True] > means[False]).any():
                 return False
         return _rmse(night) <= self.rmse
@@ -146,7 +150,12 @@ def _incidents(
     noise = np.sqrt(8) * replay.rmse * rng.normal(size=n)
     yield "three times the noise", night.assign(y=night.predicted + errors + noise), True, None
     part = night[number] >= night[number].quantile(0.75)
-    yield "a quarter off by four RMSEs", night.assign(y=night.y + 4 * replay.rmse * part), True, None
+    yield (
+        "a quarter off by four RMSEs",
+        night.assign(y=night.y + 4 * replay.rmse * part),
+        True,
+        None,
+    )
     yield "three outcomes of 1e9", night.assign(y=night.y.mask(some(3 / n), 1e9)), True, None
     yield "a column all missing", *fed(number, np.nan)
     yield "a column 30% missing", *fed(number, night[number].mask(some(0.3)))
@@ -172,11 +181,17 @@ def results(series: dict[str, Callable[[], Series]]) -> tuple[pd.DataFrame, pd.D
                 ratio = _rmse(night) / replay.rmse
                 no_worse = ratio <= 1 and replay.is_no_worse(night)
                 nights.append((name, deal is None, ratio, no_worse, *both))
-            for night in replay.nights[:: len(replay.nights) // _INCIDENT_NIGHTS + 1] if deal is not None else ():
+            for night in (
+                replay.nights[:: len(replay.nights) // _INCIDENT_NIGHTS + 1]
+                if deal is not None
+                else ()
+            ):
                 for incident, broken, labels, column in _incidents(replay, night, rng):
                     result = replay.check(broken, labels=labels)
                     first = result.findings[0].view if result is not None and not result else None
-                    incidents.append((name, incident, bool(first) and column in (None, first), result))
+                    incidents.append(
+                        (name, incident, bool(first) and column in (None, first), result)
+                    )
     columns = ["series", "real", "ratio", "no_worse", "labelled", "inputs"]
     return (
         pd.DataFrame(nights, columns=columns),
@@ -186,7 +201,9 @@ def results(series: dict[str, Callable[[], Series]]) -> tuple[pd.DataFrame, pd.D
 
 def report() -> None:
     nights, incidents = results(TUNED_ON | FRESH)
-    nights["red"], nights["inputs_red"] = ([not r for r in nights[k]] for k in ("labelled", "inputs"))
+    nights["red"], nights["inputs_red"] = (
+        [not r for r in nights[k]] for k in ("labelled", "inputs")
+    )
 
     def counted(part: pd.DataFrame) -> str:
         return f"{part.red.sum()} of {len(part)}"

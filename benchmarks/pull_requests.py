@@ -38,8 +38,18 @@ TUNED_ON = [
 FRESH = [
     Task("ISLR2::Bikeshare", "bikers", "temp mnth hr workingday hum windspeed", "weathersit"),
     Task("AER::CPS1988", "wage", "experience region education ethnicity smsa", "parttime"),
-    Task("modeldata::concrete", "compressive_strength", "cement age water fly_ash superplasticizer", "blast_furnace_slag"),
-    Task("mosaicData::SaratogaHouses", "price", "livingArea heating landValue age bathrooms", "waterfront"),
+    Task(
+        "modeldata::concrete",
+        "compressive_strength",
+        "cement age water fly_ash superplasticizer",
+        "blast_furnace_slag",
+    ),
+    Task(
+        "mosaicData::SaratogaHouses",
+        "price",
+        "livingArea heating landValue age bathrooms",
+        "waterfront",
+    ),
 ]
 
 
@@ -49,13 +59,17 @@ def _predict(train: pd.DataFrame, y: Any, X: pd.DataFrame, **settings: Any) -> n
     return model.fit(train, y).predict(X)
 
 
-def _changes(task: Task, split: int) -> Iterator[tuple[str, str, pd.Series, np.ndarray, pd.DataFrame]]:
-    """The old model, and then each change: its name and kind, the outcomes, predictions and features."""
+def _changes(
+    task: Task, split: int
+) -> Iterator[tuple[str, str, pd.Series, np.ndarray, pd.DataFrame]]:
+    """The old model, and then each change: its name, kind, outcomes, predictions and features."""
     rng, features = np.random.default_rng(split), task.features.split()
     number, factor = features[:2]
     frame = public(task.data)[[task.target, task.useful, *features]].dropna()
     frame = frame.sample(min(len(frame), _MOST_ROWS), random_state=split)
-    frame = frame.astype(dict.fromkeys([factor, *frame.select_dtypes(exclude="number")], "category"))
+    frame = frame.astype(
+        dict.fromkeys([factor, *frame.select_dtypes(exclude="number")], "category")
+    )
     frame["junk"] = rng.normal(size=len(frame))
     features.append("junk")
     held = min(len(frame) // 4, _MOST_HELD_OUT)
@@ -63,7 +77,11 @@ def _changes(task: Task, split: int) -> Iterator[tuple[str, str, pd.Series, np.n
     y = test[task.target]
 
     def scored(columns: list[str], rows: pd.DataFrame = test, **settings: Any) -> tuple[Any, ...]:
-        return y, _predict(train[columns], train[task.target], rows[columns], **settings), test[columns]
+        return (
+            y,
+            _predict(train[columns], train[task.target], rows[columns], **settings),
+            test[columns],
+        )
 
     _, old, X = scored(features)
     yield "", "old", y, old, X
@@ -74,10 +92,18 @@ def _changes(task: Task, split: int) -> Iterator[tuple[str, str, pd.Series, np.n
     yield "a useful feature added", "harmless", *scored([*features, task.useful])
     yield "a useless feature dropped", "harmless", *scored(features[:-1])
     rows = rng.permutation(held)
-    yield "renamed and shuffled", "harmless", y.iloc[rows], old[rows], X.iloc[rows].add_prefix("new_")
+    yield (
+        "renamed and shuffled",
+        "harmless",
+        y.iloc[rows],
+        old[rows],
+        X.iloc[rows].add_prefix("new_"),
+    )
     for k in range(2):
         other = frame.sample(frac=1, random_state=100 + 2 * split + k)
-        predicted = _predict(other[held:][features], other[held:][task.target], other[:held][features])
+        predicted = _predict(
+            other[held:][features], other[held:][task.target], other[:held][features]
+        )
         yield "a fresh split", "fresh", other[:held][task.target], predicted, other[:held][features]
 
     for name in features[:3]:

@@ -23,7 +23,9 @@ _FEATURES = ("a", "b", "c", "region")
 def _write(folder: Path) -> None:
     for k in range(_FILES):
         rng = np.random.default_rng(k)
-        frame = pd.DataFrame(rng.standard_normal((_ROWS_PER_FILE, 4), np.float32), columns=[*"abce"])
+        frame = pd.DataFrame(
+            rng.standard_normal((_ROWS_PER_FILE, 4), np.float32), columns=[*"abce"]
+        )
         frame["region"] = pd.Categorical.from_codes(rng.integers(0, 4, len(frame)), [*"NESW"])
         frame["p"] = frame.a + frame.b
         frame.assign(y=frame.p + frame.pop("e")).to_parquet(folder / f"{k:02}.parquet")
@@ -34,7 +36,9 @@ def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
         with ExitStack() as stack:
             address = None
             if workers:
-                cluster = LocalCluster(n_workers=workers, threads_per_worker=1, dashboard_address=None)
+                cluster = LocalCluster(
+                    n_workers=workers, threads_per_worker=1, dashboard_address=None
+                )
                 address = stack.enter_context(cluster).scheduler_address
             source = Source(folder, y="y", prediction="p", features=_FEATURES, scheduler=address)
             rows = stack.enter_context(batches(source))

@@ -144,7 +144,9 @@ def _features() -> Iterator[tuple[str, str, str]]:
             lambda pair, compare=compare: compare(pair[0], baseline=pair[1]),
         )
     results = {n: autovi.check(ols(n, 0.5)) for n in (300, 1_000_000)}
-    for name in (name for name in dir(autovi) if name.startswith("plot_") and name != "plot_history"):
+    for name in (
+        name for name in dir(autovi) if name.startswith("plot_") and name != "plot_history"
+    ):
         yield timed(
             f"{name}, to PNG",
             results.get,
@@ -155,22 +157,38 @@ def _features() -> Iterator[tuple[str, str, str]]:
 def _real_work() -> Iterator[tuple[str, str, str]]:
     """At the usual size, and at ten times it."""
     replay = nights.Replay(nights.TUNED_ON["flights"](), None)
-    sizes = [[pd.concat([night] * k, ignore_index=True) for night in replay.nights[:60]] for k in (1, 10)]
+    sizes = [
+        [pd.concat([night] * k, ignore_index=True) for night in replay.nights[:60]] for k in (1, 10)
+    ]
     for label, change, labels in [
         ("a night of flights (900 rows, 7 features)", lambda f: f, True),
         ("the same, failing", lambda f: f.assign(y=f.y + 60), True),
         ("the same, without labels", lambda f: f, False),
     ]:
-        jobs = ([partial(replay.check, change(night), labels=labels) for night in part] for part in sizes)
+        jobs = (
+            [partial(replay.check, change(night), labels=labels) for night in part]
+            for part in sizes
+        )
         yield label, *(f"{_median(part):,.1f}" for part in jobs)
 
     frames = [public("ggplot2::diamonds").sample(n, random_state=0) for n in (5000, 50_000)]
-    fits = [autovi.from_predictions(f.price, 7756 * f.carat - 2256, X=f.drop(columns="rownames")) for f in frames]
-    yield "`Baseline.of`, 5,000 diamonds", *(f"{_median([partial(autovi.Baseline.of, f)] * 5):,.1f}" for f in fits)
+    fits = [
+        autovi.from_predictions(f.price, 7756 * f.carat - 2256, X=f.drop(columns="rownames"))
+        for f in frames
+    ]
+    yield (
+        "`Baseline.of`, 5,000 diamonds",
+        *(f"{_median([partial(autovi.Baseline.of, f)] * 5):,.1f}" for f in fits),
+    )
     jobs = [partial(autovi.check_no_worse, f, baseline=autovi.Baseline.of(f)) for f in fits]
     yield "`check_no_worse`, paired, on them", *(f"{_median([job] * 9):,.1f}" for job in jobs)
-    models = [sm.OLS.from_formula("price ~ carat + cut + depth", f[: len(f) // 10]).fit() for f in frames]
-    yield "`suggest_fix`, 500 diamonds", *(f"{_median([partial(autovi.suggest_fix, m)]):,.1f}" for m in models)
+    models = [
+        sm.OLS.from_formula("price ~ carat + cut + depth", f[: len(f) // 10]).fit() for f in frames
+    ]
+    yield (
+        "`suggest_fix`, 500 diamonds",
+        *(f"{_median([partial(autovi.suggest_fix, m)]):,.1f}" for m in models),
+    )
 
 
 def _extremes() -> Iterator[tuple[str, str]]:

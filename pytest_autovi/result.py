@@ -35,8 +35,12 @@ class Finding:
     @property
     def title(self) -> str:
         """Its pattern, and its view if that tells where to look."""
-        where = {BROKEN_INPUT: "in", INPUT_SHIFT: "in", DEPENDENCE: "by"}.get(self.pattern, "against")
-        return self.pattern + ("" if self.pattern in EVERYWHERE else f" {where} {printable(self.view, 40)}")
+        where = {BROKEN_INPUT: "in", INPUT_SHIFT: "in", DEPENDENCE: "by"}.get(
+            self.pattern, "against"
+        )
+        return self.pattern + (
+            "" if self.pattern in EVERYWHERE else f" {where} {printable(self.view, 40)}"
+        )
 
     @property
     def description(self) -> str:

@@ -168,7 +168,10 @@ def test_diff_shows_a_loosened_baseline_in_files_and_folders(frame):
 
 def test_no_worse_and_a_night_without_labels(frame):
     autovi("baseline homes.csv --y price --prediction right --features area,city -o b.yaml")
-    assert autovi("no-worse homes.csv --y price --prediction straight --baseline b.yaml").exit_code == 1
+    assert (
+        autovi("no-worse homes.csv --y price --prediction straight --baseline b.yaml").exit_code
+        == 1
+    )
     frame.drop(columns="price").assign(area=frame.area * 10.76).to_csv("tonight.csv", index=False)
     run = autovi("drift tonight.csv --y price --prediction right --baseline b.yaml --late-labels")
     assert run.exit_code == 1

@@ -47,7 +47,9 @@ def test_a_workflows_commands_pass_on_the_example_project(project, name):
     assert uploaded == {".png", ".html", ".xml", ".json"}
     summary = (project / "summary.md").read_text()
     assert "| passed |" in summary
-    assert {"nightly": "the baseline band", "pull-request": "0 loosened, 2 unchanged"}[name] in summary
+    assert {"nightly": "the baseline band", "pull-request": "0 loosened, 2 unchanged"}[
+        name
+    ] in summary
 
 
 def test_the_demo_passes_one_model_and_catches_the_other_as_the_readme_shows(tmp_path):
@@ -55,7 +57,10 @@ def test_the_demo_passes_one_model_and_catches_the_other_as_the_readme_shows(tmp
     output = shell("pytest", tmp_path).stdout
     assert "autovi: 1 failed, 1 passed" in output
     for line in blocks(ROOT / "README.md", "text")[0].splitlines():
-        assert not line.startswith(("Residuals", "  strong", "A tested", "    model", "Try", "To ")) or line in output
+        assert (
+            not line.startswith(("Residuals", "  strong", "A tested", "    model", "Try", "To "))
+            or line in output
+        )
 
 
 def test_the_docs_python_runs(project):

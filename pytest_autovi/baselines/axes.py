@@ -66,7 +66,7 @@ class Axis(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         return np.append(np.arange(self.size - 1) * (BINS - 2) // max(self.size - 2, 1), [BINS - 1])
 
     def numbers(self, variable: Variable) -> Floats | None:
-        """A column for a numeric axis; None if it is now text. A flag may come as True and False."""
+        """A column for a numeric axis; None if it is now text. Flags may be True and False."""
         if variable.levels is None:
             return variable.values
         flags = {"0": 0.0, "1": 1.0, MISSING_LEVEL: np.nan}
@@ -81,7 +81,7 @@ class Axis(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         return bins
 
     def codes(self, variable: Variable) -> tuple[Ints, Ints, tuple[str, ...]]:
-        """For a factor: each row's level, each level's place among those named (or -1), and names."""
+        """Each row's level, each level's place among those named (or -1), and their names."""
         levels, codes = variable.levels, variable.values
         if levels is None:
             values, codes = np.unique(codes, return_inverse=True)

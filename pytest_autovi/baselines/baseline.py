@@ -153,7 +153,8 @@ def _tally(
     labelled = int(tally.total("labelled"))
     if tally.complete < (1 - _MOST_UNPREDICTED) * labelled:
         raise CannotCheck(
-            f"Only {tally.complete:,} of the {labelled:,} labelled rows have a prediction. Mend what "
+            f"Only {tally.complete:,} of the {labelled:,} labelled rows have a "
+            "prediction. Mend what "
             "makes the others missing, or leave those rows out yourself."
         )
     return tally

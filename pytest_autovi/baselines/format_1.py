@@ -116,7 +116,12 @@ def _view(view: _View, cv: float) -> View:
         commonest=float(shares.max() / max(1 - missing, 1e-9)),  # no value has more than its bin
         strange=0.0 if view.bounds else float(shares[-1]),
     )
-    return View(name=view.name, axis=Axis(bounds=view.bounds, levels=view.levels), inputs=inputs, errors=table)
+    return View(
+        name=view.name,
+        axis=Axis(bounds=view.bounds, levels=view.levels),
+        inputs=inputs,
+        errors=table,
+    )
 
 
 def _mean_absolute(view: _View) -> float:

@@ -13,7 +13,7 @@ from pytest_autovi.checks.requirements import require_predictions, require_resid
 from pytest_autovi.data.terms import names_in
 from pytest_autovi.diagnosis import mean, outliers
 from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED, Case
-from pytest_autovi.diagnosis.diagnose import WILD, WORKING_ROWS
+from pytest_autovi.diagnosis.diagnose import WILD
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
 from pytest_autovi.fits.errors import refitted, residuals_of

@@ -26,11 +26,18 @@ from pytest_autovi.options import DRIFT_OPTIONS, Options
 from pytest_autovi.patterns import BROKEN_INPUT, INPUT_SHIFT, STRONG
 from pytest_autovi.result import Finding, Result, Sketch
 
-# A night matters if its RMSE grows by this share, or its systematic error by this share of the RMSE.
+# A night matters if its RMSE grows by this share, or its bias by this share of the RMSE.
 _MARGIN, _BIAS_MARGIN = 0.1, 0.25
 
 _WEIGHTS = {"loss": 1, "robust": 0.3, "bias": 0.5, "tail": 0.1, "segments": 0.2, "plots": 0.2}
-_NIGHT_WEIGHTS = {"loss": 1, "robust": 0.15, "bias": 0.3, "tail": 0.03, "segments": 0.1, "plots": 0.03}
+_NIGHT_WEIGHTS = {
+    "loss": 1,
+    "robust": 0.15,
+    "bias": 0.3,
+    "tail": 0.03,
+    "segments": 0.1,
+    "plots": 0.03,
+}
 _LEAST_LABELLED = 0.1  # of the rows; with fewer, the label feed is taken to be broken or late
 _LEAST_LATE_ROWS = 20
 
@@ -80,7 +87,8 @@ def _judge(today: Today, options: Options) -> Result:
     if len(wanted) > 1 and not any(names[k] in tally.columns for k in range(1, len(names))):
         raise CannotCheck(
             "The baseline has features that today's data lacks: "
-            f"{', '.join(names[k] for k in wanted[1:21])}. Give them in X, or name the views in against=."
+            f"{', '.join(names[k] for k in wanted[1:21])}. Give them in X, or name the "
+            "views in against=."
         )
     if tally.rows < MIN_ROWS:
         raise too_few_rows(tally.rows, 0, MIN_ROWS)
@@ -148,7 +156,7 @@ def _has_labels(today: Today, options: Options) -> bool:
         return labelled >= _LEAST_LATE_ROWS
     if labelled < _LEAST_LABELLED * tally.rows:
         raise CannotCheck(
-            f"Only {labelled:,} of today's {tally.rows:,} rows {'has' if labelled == 1 else 'have'} a label, so the label "
+            f"Only {labelled:,} of today's {tally.rows:,} rows came with a label, so the label "
             "feed may be broken. If labels come late, say so with late_labels, and the inputs are "
             "judged until they do."
         )
@@ -197,9 +205,7 @@ def _judge_errors(
     bias_margin = _BIAS_MARGIN if loss == SQUARED else None
     judge = Judge(bins, overall, _MARGIN, bias_margin, far, Fact("look_upstream"), totals.power)
     weights = _NIGHT_WEIGHTS if nights else _WEIGHTS
-    result = judged(
-        today, judge, (test.evidence, robust), weights, options, notes, **fields
-    )
+    result = judged(today, judge, (test.evidence, robust), weights, options, notes, **fields)
     if result.passed or nights:
         return result
     count = stored.periods.count if stored.periods else 0
@@ -264,7 +270,7 @@ def _of_inputs_alone(
 
 
 def _with_findings(result: Result, broken: list[Symptom], shifted: list[Symptom]) -> Result:
-    """A broken input is the likeliest cause of any errors, so it leads. Mere movement comes last."""
+    """A broken input is the likeliest cause of any errors, so it leads. Movement comes last."""
     if not (broken or shifted):
         return result
 

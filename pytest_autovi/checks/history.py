@@ -56,7 +56,7 @@ class Night:
         return history.add(entry, Path(self.options.history))
 
     def _label(self) -> str:
-        """The last date in the baseline's period column, or in one that spans a day; else today's."""
+        """The last date in the period column, or in one that spans a day; else today's."""
         if self.options.label is not None:
             return self.options.label
         if self.today:

@@ -76,10 +76,11 @@ def require_something_checked(case: Case, alpha: float) -> None:
         # By Markov's inequality, true means are exceeded k times over at most one time in k.
         most = _FEW_EVENTS_RATIO if len(events) > 2 else max(1 / alpha, _FEW_EVENTS_RATIO)
         if y.sum() > most * fit.fitted.sum():
+            [largest] = fit.rows.as_given(np.argsort(fit.outcome)[-1:])
             raise CannotCheck(
                 f"Only {len(events)} outcomes aren't 0, too few to test, yet they total "
                 f"{y.sum():.3g} against a predicted {fit.fitted.sum():.3g}. Look at the row at "
-                f"position {fit.rows.as_given(fit.outcome.argmax(keepdims=True))[0]}, or give more rows."
+                f"position {largest}, or give more rows."
             )
 
 
@@ -96,7 +97,9 @@ def _not_gated(lineups: Lineups) -> list[Fact]:
         return []
     views = case.views[:_MENTION_VIEWS]
     strict = replace(case, residuals=replace(case.residuals, allowed=frozenset()), views=views)
-    found = spread_and_shape(strict, errors, [view.take(rows) for view in views], rows, 2 * CLEAR)[0]
+    found = spread_and_shape(strict, errors, [view.take(rows) for view in views], rows, 2 * CLEAR)[
+        0
+    ]
     return [
         Fact("not_gated", pattern=s.pattern, view=s.view, effect=s.effect)
         for s in found

@@ -33,7 +33,8 @@ class LineupScores:
         """Whether the true plot does, at this level."""
         if 1 / len(self.plots) > alpha:
             raise CannotCheck(
-                f"With {len(self.plots)} plots, p can't reach alpha = {alpha:g}. Raise alpha, or add plots."
+                f"With {len(self.plots)} plots, p can't reach alpha = {alpha:g}. Raise "
+                "alpha, or add plots."
             )
         return self.p_value is not None and self.p_value <= alpha
 

@@ -55,7 +55,8 @@ def require_predictions(fit: Fit) -> None:
     for name, feature in {**table.features, "the outcome": Variable(y)}.items():
         if is_gathered(lacking[judged], feature.take(np.flatnonzero(judged))):
             raise CannotCheck(
-                f"{counted(int(lacking[judged].sum()), 'labelled row')} have no prediction, and they "
+                f"{counted(int(lacking[judged].sum()), 'labelled row')} have no "
+                "prediction, and they "
                 f"gather in one range or level of {name!r}. Mend what makes them missing, or leave "
                 "those rows out yourself."
             )

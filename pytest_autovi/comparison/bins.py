@@ -110,7 +110,9 @@ class Bins:
     def real(self) -> Floats:
         """Every bin's shift, and then its growth, in standard errors."""
         (shift, shift_variance), (change, variance) = self.shift, self.growth
-        z = np.ravel([shift / np.sqrt(shift_variance), (change - self.allowance) / np.sqrt(variance)])
+        z = np.ravel(
+            [shift / np.sqrt(shift_variance), (change - self.allowance) / np.sqrt(variance)]
+        )
         if self.by_period:  # as normal scores, so that the nulls can be normal
             return np.asarray(np.copysign(ndtri(stdtr(_NIGHT_DF, -np.abs(z)).clip(1e-300)), z))
         return z
@@ -123,7 +125,7 @@ class Bins:
         return np.asarray(z.reshape(count, -1), np.float32)
 
     def worsening(self, plots: Floats) -> tuple[Floats, Floats]:
-        """Shifts and growths (plots, views, BINS), less any shift that brings a mean nearer zero."""
+        """Shifts and growths (plots, views, BINS), less any shift towards zero."""
         shifts, growths = plots.reshape(len(plots), 2, -1, BINS).transpose(1, 0, 2, 3)
         before = self.old.bias / np.sqrt(self.shift[1])
         return shifts * (np.abs(before + shifts) > np.abs(before)) * (

@@ -268,7 +268,7 @@ class Judge:
         return Symptom(pattern, evidence, size, effect, self.remedy, name, severity), explained
 
     def _wrong_rate(self, view: int) -> bool:
-        """For rare events, whose errors are mostly noise: outcomes moved by a share of themselves."""
+        """For rare events, whose errors are mostly noise: whether their rate has moved."""
         bins = self.bins
         rows, mean, (shift, variance) = bins.rows[view], bins.predicted[view], bins.shift
         if mean.min() < 0 or self.margin > RATE_MARGIN:

@@ -38,7 +38,7 @@ class Nights:
         mean = max(float(self._losses[loss].mean()), 1e-300)
         relative, value = self._losses[loss] / mean, float(self._new.whole_losses[loss][0]) / mean
         plain = among_periods(value, relative, self._more_noise(self._cv2[loss], relative.var()))
-        # The mean of a few rows' losses is skewed, so it must stand out from their noise in logs too.
+        # The mean of a few rows' losses is skewed, so it must stand out in logs too.
         beyond_noise = normal_evidence(math.log(max(value, 1e-300)) / self._log_noise(loss))
         return Test(min(plain.evidence, float(beyond_noise)), math.log1p(plain.half_width))
 
@@ -54,11 +54,18 @@ class Nights:
         totals, biases = self._totals, self._biases
         value = biases.mean() + abs(self._new.bias[0] - biases.mean())
         more = self._more_noise(float(np.mean(self._rmse**2)), biases.var())
-        overall = totals.overall(test, robust, among_periods(value, biases, more).evidence - math.log(2))
+        overall = totals.overall(
+            test, robust, among_periods(value, biases, more).evidence - math.log(2)
+        )
         if not self._wild:
             return overall
-        old = max(float(np.average(self._losses[totals.loss], weights=self._rows)), 1e-300) ** totals.power
-        bias = Gap(None, overall.bias.observed, float(np.average(biases, weights=self._rows)), "change")
+        old = (
+            max(float(np.average(self._losses[totals.loss], weights=self._rows)), 1e-300)
+            ** totals.power
+        )
+        bias = Gap(
+            None, overall.bias.observed, float(np.average(biases, weights=self._rows)), "change"
+        )
         return replace(overall, old=old, share=overall.new / old - 1, bias=bias, capped=None)
 
     def _more_noise(self, of_one_row: float, between: float) -> float:

@@ -109,7 +109,8 @@ class Today:
                 else ""
             )
             raise CannotCheck(
-                f"Only {tally.complete:,} of the {labelled:,} labelled rows have a prediction, against "
+                f"Only {tally.complete:,} of the {labelled:,} labelled rows have a "
+                "prediction, against "
                 f"{percent(1 - usual)} in the baseline{where}. Mend what makes the others missing."
             )
         if tally.complete < MIN_ROWS:

@@ -54,7 +54,8 @@ def converted(
         for other in (other for other in readings if other.count() == values.count()):
             refuse(
                 present & (other != values),
-                f"which could be day first or month first. Say which with {dialect.option('day_first')}",
+                "which could be day first or month first. Say which with "
+                f"{dialect.option('day_first')}",
             )
     elif kind in (None, NUMBERS):
         values = _numbers(text.where(present, ""), decimal or ".", truths=kind == NUMBERS)
@@ -63,11 +64,13 @@ def converted(
         if decimal is None:
             refuse(
                 text.str.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", na=False),
-                f"where the mark could be a decimal mark or group thousands. Say which is decimal with {dialect.option('decimal')}",
+                "where the mark could be a decimal mark or group thousands. Say which is "
+                f"decimal with {dialect.option('decimal')}",
             )
         refuse(
             present & values.isna(),
-            f"which isn't a number. If it marks a missing value, name it in {dialect.option('missing')}; "
+            "which isn't a number. If it marks a missing value, name it in "
+            f"{dialect.option('missing')}; "
             f"if the column holds categories, name that in {dialect.option('categories')}",
         )
     elif kind != DATES:

@@ -72,7 +72,8 @@ def numbers(array: Floats, name: str) -> Floats:
             is_text = flat.notna() & pd.to_numeric(flat, errors="coerce").isna()
             at = int((is_text if is_text.any() else flat.notna()).argmax())
             raise CannotCheck(
-                f"{name} must hold numbers, but holds a {type(flat[at]).__name__} at position {at}. "
+                f"{name} must hold numbers, but holds a {type(flat[at]).__name__} "
+                f"at position {at}. "
                 "Code two classes as 0 and 1, and give probabilities as their predictions."
             )
         array = flat.astype(object).where(flat.notna(), np.nan).to_numpy().reshape(array.shape)

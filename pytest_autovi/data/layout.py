@@ -52,14 +52,15 @@ def layout_of(lines: list[str], wanted: Collection[str], dialect: Dialect) -> La
     _, separator, at, rows = max(readings, key=lambda reading: reading[0])
     if at is None:
         raise CannotCheck(
-            f"it has no header. Add a line that names the columns, or give {dialect.option('header_row')}"
+            "it has no header. Add a line that names the columns, or give "
+            f"{dialect.option('header_row')}"
         )
     numbers = {cell for _, cells in rows[at + 1 :] for cell in cells if _NUMBER.fullmatch(cell)}
     return Layout(separator, *rows[at], dialect.decimal or _decimal_mark(numbers, separator))
 
 
 def _header(rows: list[tuple[int, list[str]]], keys: set[str], line: int | None) -> int | None:
-    """Of the rows above the data: the one with most of the wanted names, or else the last full one."""
+    """Of the rows above the data: that with most of the wanted names, or the last full one."""
     if line is not None:
         return next((k for k, row in enumerate(rows) if row[0] == line), None)
     is_data = [any(map(_VALUE.fullmatch, cells)) for _, cells in rows] + [True]

@@ -34,7 +34,7 @@ class ParquetFiles(DataFile):
                 paths = (
                     data.resolve()
                     if data.is_dir()
-                    else sorted(glob.glob(str(data.absolute()), recursive=True))
+                    else sorted(glob.glob(str(data.absolute()), recursive=True))  # noqa: PTH207
                 )
                 found = (
                     dataset.dataset(paths, format="parquet", partitioning="hive").get_fragments()

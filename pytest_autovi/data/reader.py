@@ -113,7 +113,8 @@ class DataFile:
             raise CannotCheck(f"There is no file {self.data}.") from None
         except UnicodeError:
             raise CannotCheck(
-                f"{self.data} can't be read: it isn't {self.dialect.encoding or 'UTF-8'} text. Name "
+                f"{self.data} can't be read: it isn't "
+                f"{self.dialect.encoding or 'UTF-8'} text. Name "
                 f"its encoding, such as cp1252 or utf-16, in {self.dialect.option('encoding')}."
             ) from None
         except (
@@ -197,7 +198,8 @@ class TextFile(DataFile):
         separator, width = self._layout.separator, len(self.names)
         if (line := chunk[width].first_valid_index()) is not None:
             raise CannotCheck(
-                f"line {line!s} has more cells than the header. Put quotes around cells that hold a "
+                f"line {line!s} has more cells than the header. Put quotes around "
+                "cells that hold a "
                 f"{separator!r}, or give the right {self.dialect.option('separator')}"
             )
         for place in chunk.select_dtypes(exclude=["number", "bool"]):

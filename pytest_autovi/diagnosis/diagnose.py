@@ -46,6 +46,7 @@ _BESIDE_ANOTHER = 2 * CLEAR  # one fault makes the tests of the others less trus
 WILD = 4.0  # the evidence at which rows are outliers whatever the errors' shape
 _APART = 2.0  # and that at which they are, if the errors should be normal
 _FEW_ROWS, _FEW_SHARE = 4, 0.01  # a pattern that vanishes without more rows than this is a pattern
+_WORLD_APART = 4.0
 _VANISHED = 0.35  # the share of its divergence that a pattern must keep, to be more than them
 _ACCOUNTED, _NEIGHBOURS = 4.5, 10  # SDs that a pattern may leave of a far row that it explains
 _TILTED = 0.5  # SDs by which outliers move the other residuals, past which nothing else can be told
@@ -93,10 +94,12 @@ def _search(case: Case, most_rows: int) -> list[Symptom]:
     rest = replace(case, aside=np.union1d(case.aside, rows))
     without = _peel(rest, most_rows)[0]
     is_weighed = case.fit.n <= most_rows or apart < WILD  # a sample may well lack the wild rows
-    if is_weighed and not _are_to_blame(case, rows, apart, _sure(found), without, left):
+    if is_weighed and not _are_to_blame(case, trimmed, rows, apart, _sure(found), without, left):
         return found
 
-    evidence = max(apart, float(trimmed.t[rows[0]] ** 2 / 2) - math.log(case.fit.n), _BESIDE_ANOTHER + 1)
+    evidence = max(
+        apart, float(trimmed.t[rows[0]] ** 2 / 2) - math.log(case.fit.n), _BESIDE_ANOTHER + 1
+    )
     symptom = outliers.outlier_symptom(case, trimmed, rows, evidence)
     tilt = rms(centred(residuals.values - trimmed.resid)) / trimmed.sd
     if tilt > _TILTED and residuals.design is not None:
@@ -105,7 +108,13 @@ def _search(case: Case, most_rows: int) -> list[Symptom]:
 
 
 def _are_to_blame(
-    case: Case, rows: Ints, apart: float, found: list[Symptom], without: list[Symptom], left: Floats
+    case: Case,
+    trimmed: Trimmed,
+    rows: Ints,
+    apart: float,
+    found: list[Symptom],
+    without: list[Symptom],
+    left: Floats,
 ) -> bool:
     """Whether some far rows are the cause, given the patterns with and without them.
 
@@ -122,7 +131,11 @@ def _are_to_blame(
         return False
     is_normal = not case.residuals.allowed & SPREAD_AND_SHAPE
     is_few = len(rows) <= max(_FEW_ROWS, min(_FEW_SHARE * case.fit.n, MOST_ROWS_NAMED) * is_normal)
-    if is_few and any(remaining(s) < _VANISHED for s in patterns[:1 if apart < WILD else None]):
+    # More than a few can be to blame if they are a world apart, and only a curve reaches them.
+    sizes = np.abs(trimmed.resid)
+    if patterns[:1] and patterns[0].pattern == NON_LINEARITY:
+        is_few |= bool(sizes[rows].min() > _WORLD_APART * np.delete(sizes, rows).max())
+    if is_few and any(remaining(s) < _VANISHED for s in patterns[: 1 if apart < WILD else None]):
         return True
     if apart >= WILD:
         return not patterns or bool(np.abs(left[rows]).max() > _ACCOUNTED)
@@ -130,7 +143,9 @@ def _are_to_blame(
         return False
     # A heavy tail that gave many far rows would show in the others too.
     stand_apart = apart >= _APART or not found or len(rows) >= MOST_ROWS_NAMED
-    return stand_apart and not any(s.pattern == NON_NORMALITY and s.evidence > CLEAR / 2 for s in without)
+    return stand_apart and not any(
+        s.pattern == NON_NORMALITY and s.evidence > CLEAR / 2 for s in without
+    )
 
 
 def _kind(symptom: Symptom) -> str:
@@ -231,7 +246,9 @@ def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
     elif residuals.errors is None or not curved:
         # Normal scores tie the spread to the mean: with a wrong mean, their shape says nothing.
         errors = errors if source is residuals.values else residuals.values[rows]
-        more, errors = spread_and_shape(case, errors, views, rows, CLEAR / 2 if curved else -math.inf)
+        more, errors = spread_and_shape(
+            case, errors, views, rows, CLEAR / 2 if curved else -math.inf
+        )
         others += more
     found += _scaled(others, case, rows)
     if NON_NORMALITY not in allowed and (piled := spread.piled_symptom(case)):
@@ -246,7 +263,7 @@ def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
 def spread_and_shape(
     case: Case, errors: Floats, views: Sequence[View], rows: Ints, least: float
 ) -> tuple[list[Symptom], Floats]:
-    """Those with over `least` evidence. Also gives the errors, with any unequal spread divided out."""
+    """Those with over `least` evidence; and the errors, with any unequal spread divided out."""
     residuals, allowed, found = case.residuals, case.residuals.allowed, []
     if residuals.scale and DISPERSION not in allowed:
         found.append(spread.dispersion_symptom(case, errors))

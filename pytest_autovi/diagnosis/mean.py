@@ -46,7 +46,12 @@ class Rival:
 
 
 def best_rival(
-    errors: Floats, views: Sequence[View], projection: Projection, least: float, *, interactions: bool
+    errors: Floats,
+    views: Sequence[View],
+    projection: Projection,
+    least: float,
+    *,
+    interactions: bool,
 ) -> Rival | None:
     """Views whose trend has no more evidence than `least` aren't tried."""
     errors = winsorised(errors)

@@ -26,7 +26,8 @@ _FITTED_ROWS = 4000  # the trimmed fit needs no more
 _MOST_WORK = 5e8  # rows times coefficients squared; past that, the model's own fit must do
 
 _CHANCE = 0.03  # of any row of normal noise being set aside
-_MOST_SHARE = 0.1  # of rows that can be called outliers
+_CLEARLY_BETTER = 0.6
+_MOST_SHARE = 0.15  # of rows that can be called outliers
 
 # A row that is this many standard errors from the others' fit is measured by its whole distance.
 _CONTRADICTED = 4.0
@@ -55,7 +56,7 @@ class Trimmed:
             basis = design.projection().basis
         leverage = np.einsum("ij,ij->i", basis, basis)
         rows = even_sample(order, _FITTED_ROWS)
-        kept = np.abs(values - basis @ _least_trimmed(basis[rows], values[rows], leverage[rows]))
+        kept = np.abs(values - basis @ _least_trimmed(basis[rows], values[rows]))
         spare = max(int(_KEPT * len(rows)) - basis.shape[1], 1)
         smallest = np.sort(kept[rows])[: int(_KEPT * len(rows))]
         inside = kept <= 3 * math.sqrt(smallest @ smallest / spare / _KEPT_VARIANCE)
@@ -93,14 +94,21 @@ def wild(fit: Fit, sizes: Floats) -> tuple[Ints, float]:
     among = suspects(fit)
     count, evidence = wild_rows(largest_first(sizes[among]))
     rows = among[np.argsort(-np.abs(sizes[among]))[:count]] if count else among[:0]
-    if count and fit.y is not None and is_amount(fit.y) and fit.y[rows].min() > 0 < fit.resid[rows].min():
-        if ratios := Ratios.of(fit.y, fit.fitted):  # a skewed amount must stand out in logs too
-            chances = [ratios.evidence(fit.y[row], fit.fitted[row], fit.n) for row in rows]
-            evidence = min(evidence, max(chances) + 1)
-    if fit.held_out and count >= _MANY_EVENTS and np.ptp(np.sign(fit.resid[rows])) == 0:
-        # Rare, large events that bring the errors' total to zero are what the model predicted.
-        if abs(fit.resid.sum()) < abs(fit.resid[rows].sum()) / 2:
-            return rows[:0], 0.0
+    if not count:
+        return rows, evidence
+    is_one_way = np.ptp(np.sign(fit.resid[rows])) == 0
+    # Rare, large events that bring the errors' total to zero are what the model predicted.
+    is_balanced = abs(fit.resid.sum()) < abs(fit.resid[rows].sum()) / 2
+    if fit.held_out and count >= _MANY_EVENTS and is_one_way and is_balanced:
+        return rows[:0], 0.0
+    y = fit.outcome
+    are_large_amounts = (
+        fit.y is not None and is_amount(y) and min(y[rows].min(), fit.resid[rows].min()) > 0
+    )
+    if are_large_amounts and (ratios := Ratios.of(y, fit.fitted)):
+        # A skewed amount must stand out in logs too.
+        in_logs = max(ratios.evidence(y[row], fit.fitted[row], fit.n) for row in rows)
+        evidence = min(evidence, in_logs + 1)
     return rows, evidence
 
 
@@ -148,18 +156,20 @@ def _moved_coefficient(fit: Fit, rest: Ints) -> tuple[str, float, float] | None:
     return None
 
 
-def _least_trimmed(basis: Floats, values: Floats, leverage: Floats) -> Floats:
-    """Concentration steps (Rousseeuw and Van Driessen, 2006), from two starts: the rows of least
-    leverage, and those nearest the median."""
+def _least_trimmed(basis: Floats, values: Floats) -> Floats:
+    """Concentration steps (Rousseeuw and Van Driessen, 2006), from two starts: the rows with the
+    most usual predictors, and those with the most usual residuals."""
     count = int(_KEPT * len(values))
-    fits: list[tuple[float, int, Floats]] = []
-    for badness in (leverage, np.abs(values - np.median(values))):
-        for _ in range(_STEPS):
-            rows = np.argsort(badness, kind="stable")[:count]
+    fits = []
+    distance = np.square(basis - np.median(basis, axis=0)).sum(axis=1)
+    for badness in (distance, np.abs(values - np.median(values))):
+        for step in range(_STEPS):
+            rows = np.argsort(badness, kind="stable")[: count if step else 3 * count // 4]
             coefficients = _inverse(basis[rows]) @ (values[rows] @ basis[rows])
             badness = np.square(values - basis @ coefficients)
-        fits.append((np.sort(badness)[:count].sum(), len(fits), coefficients))
-    return min(fits)[2]
+        fits.append((np.sort(badness)[:count].sum(), coefficients))
+    # A far cluster of bad rows can be fitted at almost no cost, so the first start wins a near tie.
+    return np.asarray(fits[int(fits[1][0] < _CLEARLY_BETTER * fits[0][0])][1])
 
 
 def _studentised(

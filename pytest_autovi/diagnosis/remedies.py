@@ -72,7 +72,7 @@ def for_piled(values: Floats, end: float) -> Fact:
 
 
 def outcome_power(case: Case, rows: Ints) -> float | None:
-    """The Box-Cox power that fits best, if the outcome is plain and positive and it clearly helps."""
+    """The Box-Cox power that fits best, if the outcome is plain and positive, and it helps."""
     fit = case.fit
     plain = fit.unit == case.residuals.unit == "residual" and not re.search(
         r"\(|log|^ln", fit.target or ""

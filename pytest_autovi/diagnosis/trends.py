@@ -69,7 +69,9 @@ class Trend:
         stretch = np.cumsum(~beyond)
         is_sizeable = np.bincount(stretch, rows * beyond)[stretch] * beyond >= _LEAST_ROWS
         # A curve is free to swing out to a row or two, which then say little of it.
-        start = np.where(is_sizeable, curve, -np.inf) if self.degree and is_sizeable.any() else curve
+        start = (
+            np.where(is_sizeable, curve, -np.inf) if self.degree and is_sizeable.any() else curve
+        )
         first = last = int(start.argmax())
         floor = curve[first] - _REGION_DEPTH * (curve[first] - curve.min())
         heights = np.r_[np.where(beyond, curve, -np.inf), -np.inf]  # the last serves both ends

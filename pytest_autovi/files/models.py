@@ -147,7 +147,8 @@ def _open(source: Source) -> tuple[Source, DataFile, Kinds]:
     file = open_table(source.data, wanted, source.dialect)
     if source.resid in numbers and file.find(source.resid) is None:
         raise CannotCheck(
-            f"{source.data} has no {source.resid} column, so say what to check: give a formula, or y "
+            f"{source.data} has no {source.resid} column, so say what to check: "
+            "give a formula, or y "
             f"and prediction. Its columns are {', '.join(map(repr, file.names[:20]))}."
         )
     present = [name for name in source.optional if file.find(name) is not None]

@@ -264,7 +264,7 @@ class Tweedie(Family):
         if not 3 <= zeros < len(y):
             return float(np.exp(by_spread))
         rate = weights * mu ** (2 - self.power) / (2 - self.power)
-        by_zeros = by_spread
+        by_zeros: Any = by_spread
         for _ in range(12):
             events = rate * np.exp(-by_zeros)
             none = np.exp(-events)
@@ -292,7 +292,7 @@ class Gamma(Family):
         # By maximum likelihood: the Pearson estimate is so noisy that it bends the scores.
         half_deviance = weights @ self.deviance(y, mu) / (2 * df)
         distinct = weights[:1] if np.ptp(weights) == 0 else weights
-        shape = 0.5 / max(half_deviance, 1e-30)
+        shape: Any = 0.5 / max(half_deviance, 1e-30)
         for _ in range(5 if shape * distinct.min() < 1e6 else 0):
             each = shape * distinct
             shape *= np.mean(distinct * (np.log(each) - special.digamma(each))) / half_deviance

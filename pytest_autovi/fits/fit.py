@@ -25,7 +25,7 @@ class Residuals:
 
     values: Floats
     allowed: frozenset[str]  # the patterns about which nothing is claimed
-    # Where no one null is right for all errors there are several, and a plot must stand out from each.
+    # There are several where none is right for all errors. A plot must stand out from each.
     nulls: tuple[NullModel, ...]
     design: Design | None
     unit: str = "residual"  # the label of the y axis

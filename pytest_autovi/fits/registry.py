@@ -8,7 +8,8 @@ from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.fit import Fit
 
 # The module of `fits/kinds` for each (package, model class). By exact class, since a subclass
-# assumes something else. Each module has `in_sample(results)` and `held_out(results, X, y, family)`.
+# assumes something else. Each module has `in_sample(results)` and
+# `held_out(results, X, y, family)`.
 KINDS = {
     (package, name): module
     for package, module, names in [

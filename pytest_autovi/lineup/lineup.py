@@ -64,5 +64,7 @@ class Lineup:
         """The real plot and its first nulls; with `whole`, made up to a whole lineup."""
         if whole and self._scored < LINEUP:
             plots = self._draw(LINEUP - self._scored)
-            return np.concatenate([*self._first_plots, unit_scale(plots) if self._rescale else plots])
+            return np.concatenate(
+                [*self._first_plots, unit_scale(plots) if self._rescale else plots]
+            )
         return np.concatenate(self._first_plots)

@@ -19,7 +19,6 @@ _SPREAD_EVIDENCE = 8
 _OWN_ROWS = 30
 
 
-
 class Permutation:
     """Errors of equal spread and any shape: the residuals, shuffled and fitted again."""
 

@@ -110,4 +110,4 @@ def _lost(old: Document, new: Document) -> list[str]:
                         f"RMSE {number(a**0.5)} -> {number(b**0.5)} {place}",
                     ),
                 )
-    return lost + [worst[1]] if worst[1] else lost
+    return [*lost, worst[1]] if worst[1] else lost

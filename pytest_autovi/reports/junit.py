@@ -26,11 +26,8 @@ def attach(path: Path, by_marker: Mapping[str, list[Record]], root: Path, worksp
         for record in worst_first(by_marker.get(marker.get("value", ""), [])):
             verdict, name, metric, _, p, vss, finding = record.row
             figures = f" p={p} vss={vss}" if p else ""
-            lines.append(
-                f"autovi: verdict={verdict}{figures} check={name} {metric} {finding}".strip().replace(
-                    "[[", "[ ["
-                )
-            )
+            line = f"autovi: verdict={verdict}{figures} check={name} {metric} {finding}"
+            lines.append(line.strip().replace("[[", "[ ["))
             if record.plot:
                 figure = (root / record.plot).resolve()
                 if figure.is_relative_to(workspace):

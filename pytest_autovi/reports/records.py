@@ -65,9 +65,7 @@ class Record:
         self.message = text.message(result)
         self.annotation = self.message if result else text.annotation(result)
         self.trend = text.trend_lines(result.trend) if result.trend else []
-        remarks = [
-            f"{f.severity} {f.title}" for f in result.findings[:1]
-        ]
+        remarks = [f"{f.severity} {f.title}" for f in result.findings[:1]]
         if result.passed and result.severity:
             remarks.append(f"significant but {result.severity}")
         if result.metrics is None:

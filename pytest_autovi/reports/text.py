@@ -79,7 +79,8 @@ def metric_change(change: Change) -> str:
 def worst_segment(change: Change) -> str:
     if change.worst is None:
         return "none got worse"
-    return f"{where(change.worst.region).removeprefix('where ')}: {number(change.worst.old)} -> {number(change.worst.new)}"
+    place = where(change.worst.region).removeprefix("where ")
+    return f"{place}: {number(change.worst.old)} -> {number(change.worst.new)}"
 
 
 def figures(result: Result) -> list[str]:
@@ -197,7 +198,8 @@ def _joined(result: Result, middle: list[str]) -> str:
 
 def _distribution(name: str, scores: tuple[float, ...], more: str) -> list[str]:
     return [
-        f"{name} visual signal strength, {counted(len(scores), 'draw')}: mean {np.mean(scores):.3f}{more}",
+        f"{name} visual signal strength, {counted(len(scores), 'draw')}: mean "
+        f"{np.mean(scores):.3f}{more}",
         "  quantiles" + "".join(f"{q:>7.0%}" for q in _QUANTILES),
         "           " + "".join(f"{v:>7.3f}" for v in np.quantile(scores, _QUANTILES)),
     ]

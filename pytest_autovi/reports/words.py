@@ -70,7 +70,10 @@ def _gap(gap: Gap, *, short: bool = False) -> str:
             else f"the {asked} quantile covers {covered} of outcomes {place}"
         )
     if gap.measure == "residual":
-        return f"{'' if short else 'residuals average '}{number(gap.size)} {place if gap.region else 'overall'}"
+        return (
+            f"{'' if short else 'residuals average '}{number(gap.size)} "
+            f"{place if gap.region else 'overall'}"
+        )
     off = f"{number(abs(gap.size))} too {'low' if gap.size > 0 else 'high'} {place}"
     if gap.measure == "change":
         way = "rose" if gap.size > 0 else "fell"
@@ -114,16 +117,25 @@ class _Words(Formatter):
 def _spread(fact: Fact) -> str:
     times = "" if not fact.narrow else f" about {number(fact.wide / fact.narrow, 2)}x"
     change = f"grows{times} from {fact.way}" if fact.way else f"varies{times}"
-    return f"spread {change}: the typical {{unit}} is {{narrow:2}} {{narrowest:where}}, and {{wide:2}} {{widest:where}}"
+    return (
+        f"spread {change}: the typical {{unit}} is {{narrow:2}} {{narrowest:where}}, and "
+        f"{{wide:2}} {{widest:where}}"
+    )
 
 
 def _outliers(fact: Fact) -> str:
     some = "1 outlier" if fact.count == 1 else "{count:,} outliers"
     first = ", the largest" if fact.count > len(fact.rows) else ""
-    text = f"{some}{first} at {{rows:at}}; {'it' if fact.count == 1 else 'the first'} is {{sds:2}} SDs from the other rows' fit"
+    text = (
+        f"{some}{first} at {{rows:at}}; {'it' if fact.count == 1 else 'the first'} is {{sds:2}} "
+        "SDs from the other rows' fit"
+    )
     if fact.moved and number(fact.moved[1]) != number(fact.moved[2]):
         without = "it" if fact.count == 1 else "them"
-        text += f". Without {without}, the coefficient of {{moved[0]:name}} goes from {{moved[1]:n}} to {{moved[2]:n}}"
+        text += (
+            f". Without {without}, the coefficient of {{moved[0]:name}} goes from "
+            f"{{moved[1]:n}} to {{moved[2]:n}}"
+        )
     return text
 
 
@@ -207,7 +219,9 @@ _EFFECTS: dict[str, str | Callable[[Fact], str]] = {
     "stuck": "stuck: {share:%} of rows have one value, against at most {usual:%} in the baseline",
     "default": "{share:%} of rows have the value {value:n}, like a default; in the baseline no "
     "value had over {usual:%}",
-    "rescaled": "values are about {factor:2}x the size of the baseline's, as after a change of unit",
+    "rescaled": (
+        "values are about {factor:2}x the size of the baseline's, as after a change of unit"
+    ),
     "far_out": "{share:%} of values are far outside the baseline's range of {low:n} to {high:n}",
     "unseen": "{share:%} of rows have a category that the baseline doesn't name, against at most "
     "{usual:%} there",
@@ -263,7 +277,8 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
             if f.count == 1
             else "{count:,} rows, at {rows:at}, each decide"
         )
-        + " a coefficient alone (leverage near 1). No other row can contradict that, so it is unchecked."
+        + " a coefficient alone (leverage near 1). No other row can contradict that, "
+        "so it is unchecked."
     ),
     "robust_errors": "The fit uses {kind} standard errors, which assume neither equal spread nor "
     "normality, so it is held to its mean.",
@@ -274,7 +289,9 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
     "quasi_likelihood": "The fit is quasi-likelihood, so overdispersion is allowed.",
     "variance_only": "The family gives only a variance function, so the fit is held to its mean.",
     "not_counts": "The outcomes aren't whole counts, so the model is held to its mean.",
-    "no_family": "With no family, these predictions are held to their mean, not to a spread or shape.",
+    "no_family": (
+        "With no family, these predictions are held to their mean, not to a spread or shape."
+    ),
     "not_gated": lambda f: (
         "Not gated: strong {pattern}"
         + (" against {view:name}" if f.view else "")
@@ -311,7 +328,8 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
             if f.count
             else "The baseline has no periods"
         )
-        + ", so its rows are taken as independent. If ordinary nights differ from each other, make it "
+        + ", so its rows are taken as independent. If ordinary nights differ from "
+        "each other, make it "
         "again with Baseline.of(..., period=) or autovi baseline --period."
     ),
     "periods": lambda f: (
@@ -330,8 +348,12 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
         )
         + "."
     ),
-    "expected_error": "At tonight's inputs, the baseline's errors would give an RMSE of about {rmse:n}.",
-    "outside_range": "{share:%} of rows are outside the baseline's range, most of all in {name:name}.",
+    "expected_error": (
+        "At tonight's inputs, the baseline's errors would give an RMSE of about {rmse:n}."
+    ),
+    "outside_range": (
+        "{share:%} of rows are outside the baseline's range, most of all in {name:name}."
+    ),
     "history_unwritten": "The history wasn't written: {cause}",
 }
 

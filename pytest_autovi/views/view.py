@@ -98,11 +98,13 @@ class View:
 
 
 def _round_end(end: float, x: Floats, span: float) -> float:
-    """A round number at or just above `end`, which takes in no other value unless they are dense."""
+    """A round number at or just above `end`, that takes in no other value unless they are dense."""
     gap = float(np.min(x - end, initial=np.inf, where=x > end))
     room = min(max(gap, _DENSE * span), _END_ROOM * span)
     power = math.ceil(math.log10(room)) + 1
-    while (rounded := round(math.ceil(round(end / 10.0**power, 9)) * 10.0**power, -power)) >= end + room:
+    while (
+        rounded := round(math.ceil(round(end / 10.0**power, 9)) * 10.0**power, -power)
+    ) >= end + room:
         power -= 1
     return max(rounded, end)
 

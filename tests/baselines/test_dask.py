@@ -15,7 +15,12 @@ from pytest_autovi.cli import main
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "dashboard_address": None,
+        "host": "127.0.0.1",
+    }
     with LocalCluster(**options) as cluster, Client(cluster) as client:
         yield client
 
@@ -57,6 +62,7 @@ def test_rows_stay_on_the_workers_and_a_killed_one_changes_nothing(client, frame
             return part
         threading.Timer(0.01, os._exit, [1]).start()
         time.sleep(30)
+        return part
 
     lazy = dd.from_pandas(frame, npartitions=6)
     result = check_drift(fit(lazy.map_partitions(read, meta=lazy._meta), "new"), baseline=baseline)
@@ -65,12 +71,16 @@ def test_rows_stay_on_the_workers_and_a_killed_one_changes_nothing(client, frame
     assert not len(result.sketch.plot.x)
 
 
-def test_the_command_reads_a_folder_or_a_glob_here_or_on_a_scheduler(client, frame, tmp_path, monkeypatch):
+def test_the_command_reads_a_folder_or_a_glob_here_or_on_a_scheduler(
+    client, frame, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     frame.to_parquet("by_level", partition_cols=["g"])
     dd.from_pandas(frame, npartitions=3).to_parquet("parts", write_index=False)
     remote = f"--scheduler {client.scheduler.address}"
-    made = CliRunner().invoke(main, f"baseline parts --y y --prediction old --features x,g -o b.yaml {remote}")
+    made = CliRunner().invoke(
+        main, f"baseline parts --y y --prediction old --features x,g -o b.yaml {remote}"
+    )
     assert made.exit_code == 0
     assert Baseline.load("b.yaml") == Baseline.of(fit(frame, "old"))
     expected = check_drift(fit(frame, "new"), baseline="b.yaml").findings[0].description

@@ -108,7 +108,10 @@ def test_rows_without_labels_are_counted(rng, baseline):
     [
         (lambda rng: [], "empty"),
         (lambda rng: from_predictions([], []), "empty"),
-        (lambda rng: from_predictions([None] * 50, np.zeros(50), X=scored(rng, 50).X), "label feed"),
+        (
+            lambda rng: from_predictions([None] * 50, np.zeros(50), X=scored(rng, 50).X),
+            "label feed",
+        ),
         (lambda rng: from_predictions(*rng.normal(size=(2, 99))), "lacks: x, region"),
         (lambda rng: ols(*rng.normal(size=(2, 99))), "is held out, but today's data is in sample"),
         (lambda rng: [1, 2], "from_predictions"),

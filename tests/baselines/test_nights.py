@@ -41,7 +41,9 @@ def baseline(month):
 
 @pytest.mark.parametrize("n", [30, 300, 5000])
 def test_ordinary_nights_of_any_size_seldom_fail(rng, baseline, n):
-    assert sum(not check_drift(fit(night(rng, day, n)), baseline=baseline) for day in range(50)) <= 6
+    assert (
+        sum(not check_drift(fit(night(rng, day, n)), baseline=baseline) for day in range(50)) <= 6
+    )
 
 
 def test_without_periods_they_often_do_and_the_failure_says_how_to_give_them(rng, month):
@@ -53,7 +55,10 @@ def test_without_periods_they_often_do_and_the_failure_says_how_to_give_them(rng
 
 def test_periods_may_be_labels_or_a_columns_name(month, baseline):
     days = month.date.dt.dayofyear
-    for made in (Baseline.of(fit(month.drop(columns="date")), period=days), Baseline.of(fit(month.assign(date=days)), period="date")):
+    for made in (
+        Baseline.of(fit(month.drop(columns="date")), period=days),
+        Baseline.of(fit(month.assign(date=days)), period="date"),
+    ):
         assert made.document.periods.errors == baseline.document.periods.errors
 
 
@@ -81,7 +86,11 @@ def test_a_new_season_is_a_note(rng, baseline, labels):
         (lambda f: f.assign(p=30.0), "fitted", "stuck"),
         (lambda f: f.assign(temp=f.temp.mask(f.index < 90, -999)), "temp", "the value -999"),
         (lambda f: f.assign(temp=f.temp * 100), "temp", "change of unit"),
-        (lambda f: f.assign(shop=f.shop.mask(f.index < 75, "z")), "shop", "25% of rows have a category"),
+        (
+            lambda f: f.assign(shop=f.shop.mask(f.index < 75, "z")),
+            "shop",
+            "25% of rows have a category",
+        ),
         (lambda f: f.drop(columns="shop"), "shop", "gone"),
         (lambda f: f.assign(temp="t" + f.temp.round().astype(str)), "temp", "holds text now"),
     ],
@@ -122,7 +131,9 @@ class TestHistory:
         for day, noise in [(50, 1), (51, 1), (52, 1), (51, 3)]:
             result = check_drift(fit(night(rng, day, noise=noise)), baseline=baseline, history=path)
         with pytest.raises(CannotCheck):
-            check_drift(fit(night(rng, 53).assign(y=np.nan)), baseline=baseline, history=path, label="x")
+            check_drift(
+                fit(night(rng, 53).assign(y=np.nan)), baseline=baseline, history=path, label="x"
+            )
         assert self.entries(path) == [
             ("2025-02-20", "passed"),
             ("2025-02-21", "failed"),

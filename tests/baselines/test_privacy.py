@@ -2,8 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from pytest_autovi import Baseline, check, from_predictions
 
@@ -15,7 +14,9 @@ def test_every_stored_figure_covers_twenty_rows(seed, n):
     X = pd.DataFrame({"x": rng.lognormal(0, 2, n), "g": rng.zipf(1.6, n).astype(str)})
     X.loc[:2, "x"] = np.nan
     y = rng.normal(size=n)
-    stored = Baseline.of(from_predictions(y, rng.normal(size=n), X=X), period=rng.zipf(1.3, n)).document
+    stored = Baseline.of(
+        from_predictions(y, rng.normal(size=n), X=X), period=rng.zipf(1.3, n)
+    ).document
     for table in filter(None, [stored.periods.errors, *(view.errors for view in stored.views)]):
         for k, rows in enumerate(table.rows):
             assert rows >= 20 or not (rows or table.bias[k] or table.losses["squared"][k])
@@ -39,6 +40,10 @@ def test_subtracting_tables_does_not_give_a_lone_rows_error(rng):
 
 def test_a_rare_level_is_named_by_its_rows_positions(rng):
     who = np.r_[["ann@example.org"] * 3, rng.choice([*"abc"], 297)]
-    result = check(from_predictions(rng.normal(size=300) + 30 * (np.arange(300) < 3), np.zeros(300), X={"who": who}))
+    result = check(
+        from_predictions(
+            rng.normal(size=300) + 30 * (np.arange(300) < 3), np.zeros(300), X={"who": who}
+        )
+    )
     assert sorted(result.findings[0].rows) == [0, 1, 2]
     assert "example.org" not in str(result) + str(result.to_dict())

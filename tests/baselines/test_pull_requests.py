@@ -55,9 +55,13 @@ def test_other_rows_are_compared_unpaired_and_it_says_so(rows, saved):
 
 def test_rows_with_a_0_1_outcome_are_told_apart_by_their_features(rng):
     frame = pd.DataFrame({"x": rng.normal(size=N)})
-    frame = frame.assign(old=stats.norm.cdf(frame.x), new=stats.norm.cdf(frame.x + rng.normal(0, 0.4, N)))
+    frame = frame.assign(
+        old=stats.norm.cdf(frame.x), new=stats.norm.cdf(frame.x + rng.normal(0, 0.4, N))
+    )
     frame["y"] = rng.random(N) < frame.old
-    result = check_no_worse(fit(frame.sample(frac=1, random_state=0), "new"), baseline=Baseline.of(fit(frame, "old")))
+    result = check_no_worse(
+        fit(frame.sample(frac=1, random_state=0), "new"), baseline=Baseline.of(fit(frame, "old"))
+    )
     assert (result.passed, result.change.paired, result.change.metric) == (False, True, "log_loss")
     assert result.change.new == pytest.approx(metrics.log_loss(frame.y, frame.new))
 
@@ -78,7 +82,9 @@ def test_a_ruined_segment_fails_though_the_total_improves(rng, rows):
     result = check_no_worse(fit(rows, "new"), baseline=Baseline.of(fit(rows, "old")))
     assert result.change.share < 0.02
     assert (result.findings[0].view, result.change.worst.region.level) == ("city", "c")
-    assert result.change.worst.new == pytest.approx(1.7 * (errors[rows.city == "c"] ** 2).mean() ** 0.5)
+    assert result.change.worst.new == pytest.approx(
+        1.7 * (errors[rows.city == "c"] ** 2).mean() ** 0.5
+    )
 
 
 @pytest.mark.parametrize(
@@ -93,7 +99,9 @@ def test_every_result_carries_and_prints_its_metric(rows, saved, metric, formula
     result = check_no_worse(fit(rows, "noisy"), baseline=saved, metric=metric, margin=0.5)
     expected = formula(rows.y, rows.old), formula(rows.y, rows.noisy)
     assert (result.change.old, result.change.new) == pytest.approx(expected, rel=1e-5)
-    assert (result.baseline_metrics[metric], result.metrics[metric]) == pytest.approx(expected, rel=1e-5)
+    assert (result.baseline_metrics[metric], result.metrics[metric]) == pytest.approx(
+        expected, rel=1e-5
+    )
     assert result.passed
     assert f"{metric.upper()} {expected[0]:.4g} -> {expected[1]:.4g}" in str(result)
     assert "no worse" not in str(result)
@@ -101,16 +109,22 @@ def test_every_result_carries_and_prints_its_metric(rows, saved, metric, formula
 
 def test_counts_are_compared_by_their_deviance(rng, rows):
     rows["y"] = rng.poisson(rows.old)
-    result = check_no_worse(fit(rows, "noisy", family="poisson"), baseline=fit(rows, "old", family="poisson"))
+    result = check_no_worse(
+        fit(rows, "noisy", family="poisson"), baseline=fit(rows, "old", family="poisson")
+    )
     assert result.change.metric == "deviance"
     assert result.change.new == pytest.approx(metrics.mean_poisson_deviance(rows.y, rows.noisy))
 
 
 def test_a_median_in_place_of_a_high_quantile_is_worse(rows):
     rows["high"] = rows.old + stats.t.ppf(0.9, 3)
-    result = check_no_worse(fit(rows, "old", quantile=0.9), baseline=Baseline.of(fit(rows, "high", quantile=0.9)))
+    result = check_no_worse(
+        fit(rows, "old", quantile=0.9), baseline=Baseline.of(fit(rows, "high", quantile=0.9))
+    )
     assert not result.passed
-    assert result.change.new == pytest.approx(metrics.mean_pinball_loss(rows.y, rows.old, alpha=0.9))
+    assert result.change.new == pytest.approx(
+        metrics.mean_pinball_loss(rows.y, rows.old, alpha=0.9)
+    )
 
 
 def test_weights_weigh_the_comparison(rng, rows):
@@ -118,7 +132,10 @@ def test_weights_weigh_the_comparison(rng, rows):
     rows["new"] = rows.old + (rows.x > 1.5) * rng.normal(size=N)
     old, new = (from_predictions(rows.y, rows[k], weights=weights) for k in ("old", "new"))
     change = check_no_worse(new, baseline=Baseline.of(old)).change
-    expected = (metrics.root_mean_squared_error(rows.y, rows[k], sample_weight=weights) for k in ("old", "new"))
+    expected = (
+        metrics.root_mean_squared_error(rows.y, rows[k], sample_weight=weights)
+        for k in ("old", "new")
+    )
     assert (change.old, change.new) == pytest.approx(tuple(expected), rel=1e-5)
 
 

@@ -45,7 +45,9 @@ def test_the_file_is_small_and_holds_no_rows(rng, tmp_path):
 def test_awkward_names_survive_the_file(rng, tmp_path):
     x, noise = rng.normal(size=(2, 300))
     fit = from_predictions(
-        x + noise, x, X={"no": rng.choice(["yes", "1e3", "null", "a: {b}\n"], 300), "1.0": np.tanh(noise)}
+        x + noise,
+        x,
+        X={"no": rng.choice(["yes", "1e3", "null", "a: {b}\n"], 300), "1.0": np.tanh(noise)},
     )
     Baseline.of(fit).save(tmp_path / "b.yaml")
     assert check_drift(fit, baseline=tmp_path / "b.yaml").outside_share == 0

@@ -37,8 +37,13 @@ ODD = [np.nan, 0.0, 1.0, -1.0, 0.5, 1e9, 1e45, 1e-45]
 
 @st.composite
 def tables(draw, kind):
-    rng, n = np.random.default_rng(draw(st.integers(0, 99))), draw(st.sampled_from([45, 120, 35, 9]))
-    columns = [COLUMNS[draw(st.sampled_from([*names]))](rng, n) for names in (*KINDS[kind], COLUMNS)]
+    rng, n = (
+        np.random.default_rng(draw(st.integers(0, 99))),
+        draw(st.sampled_from([45, 120, 35, 9])),
+    )
+    columns = [
+        COLUMNS[draw(st.sampled_from([*names]))](rng, n) for names in (*KINDS[kind], COLUMNS)
+    ]
     for column, row, value in draw(
         st.lists(st.tuples(st.integers(0, 2), st.integers(0, 8), st.sampled_from(ODD)), max_size=2)
     ):
@@ -51,7 +56,9 @@ def fit(kind, y, fitted, x):
         return autovi.from_residuals(fitted=fitted, resid=y, X={"x": x})
     if kind == "simulations":
         return autovi.from_simulations(y, fitted, simulations=[np.roll(y, k) for k in range(1, 21)])
-    more = {"weights": {"weights": abs(x) + 0.1}, "quantile": {"quantile": 0.8}}.get(kind, {"family": kind})
+    more = {"weights": {"weights": abs(x) + 0.1}, "quantile": {"quantile": 0.8}}.get(
+        kind, {"family": kind}
+    )
     return autovi.from_predictions(y, fitted, X={"x": x, "g": np.where(x > 0.5, "a", "b")}, **more)
 
 
@@ -70,12 +77,28 @@ def reaches_a_verdict(run):
 @pytest.mark.parametrize("kind", KINDS)
 def test_one_table(kind):
     reached = []
-    allows = ["non-normality", "heteroskedasticity", "dispersion", "outliers", "interaction", "dependence"]
+    allows = [
+        "non-normality",
+        "heteroskedasticity",
+        "dispersion",
+        "outliers",
+        "interaction",
+        "dependence",
+    ]
 
     @settings(max_examples=40)
-    @given(tables(kind), st.lists(st.sampled_from(allows), max_size=2), st.sampled_from(["time", "groups", "extra"]))
+    @given(
+        tables(kind),
+        st.lists(st.sampled_from(allows), max_size=2),
+        st.sampled_from(["time", "groups", "extra"]),
+    )
     def run(table, allow, option):
-        options = {option: np.arange(len(table[0])) // 2, "alpha": 0.3, "null_draws": 19, "boot_draws": 2}
+        options = {
+            option: np.arange(len(table[0])) // 2,
+            "alpha": 0.3,
+            "null_draws": 19,
+            "boot_draws": 2,
+        }
         reached.append(reaches_a_verdict(lambda: check(fit(kind, *table), allow=allow, **options)))
 
     run()

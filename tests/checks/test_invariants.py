@@ -50,5 +50,3 @@ def test_nulls_do_not_repeat_the_stream_that_made_the_data():
     noise = np.random.default_rng(0).standard_normal(200, np.float32)
     fit = autovi.from_predictions(np.arange(200) + noise, np.arange(200), family="normal")
     assert abs(np.corrcoef(autovi.null_residuals(fit, draws=1)[".resid"], noise)[0, 1]) < 0.3
-
-

@@ -41,7 +41,9 @@ each_oddity = pytest.mark.parametrize("oddity", ODDITIES)
 
 
 def rows(rng):
-    frame = pd.DataFrame({"x": rng.random(N), "z": rng.normal(size=N), "g": rng.choice([*"abcd"], N)})
+    frame = pd.DataFrame(
+        {"x": rng.random(N), "z": rng.normal(size=N), "g": rng.choice([*"abcd"], N)}
+    )
     frame["p"] = 20 + 20 * frame.x
     return frame.assign(y=np.rint(frame.p + 3 * rng.normal(size=N)))
 
@@ -84,7 +86,9 @@ def test_comparisons(rng, fault, oddity, side, how):
         new = FAULTS[fault](new)
     old = old if side == "today" else ODDITIES[oddity](old)
     new = new if side == "baseline" else ODDITIES[oddity](new)
-    compare, options = (check_drift, {"allow": "broken input"}) if how == "drift" else (check_no_worse, {})
+    compare, options = (
+        (check_drift, {"allow": "broken input"}) if how == "drift" else (check_no_worse, {})
+    )
     assert not is_green(lambda: compare(fit(new), baseline=Baseline.of(fit(old)), **options))
 
 

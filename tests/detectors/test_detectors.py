@@ -81,17 +81,31 @@ def test_a_typo_fails_where_heavy_tails_pass(rng, allow):
 def test_an_interaction_is_found_and_named(rng, how, second):
     X = pd.DataFrame(rng.normal(size=(300, 4)), columns=[*"abcd"])
     X["g"] = rng.choice([*"pq"], 300)
-    y = X.c + X.d + rng.normal(size=300) + 0.45 * X.a * (X.b if second == "b" else 2 * (X.g == "p") - 1)
-    model = smf.ols("y ~ a + b + c + d + g", X.assign(y=y)).fit(cov_type="nonrobust" if how == "plain" else "HC3")
+    y = (
+        X.c
+        + X.d
+        + rng.normal(size=300)
+        + 0.45 * X.a * (X.b if second == "b" else 2 * (X.g == "p") - 1)
+    )
+    model = smf.ols("y ~ a + b + c + d + g", X.assign(y=y)).fit(
+        cov_type="nonrobust" if how == "plain" else "HC3"
+    )
     model = from_predictions(y, X.c + X.d, X=X) if how == "held out" else model
     finding = check(model).findings[0]
-    assert (finding.pattern, finding.effect.first, finding.effect.second) == ("interaction", "a", second)
+    assert (finding.pattern, finding.effect.first, finding.effect.second) == (
+        "interaction",
+        "a",
+        second,
+    )
     assert check(model, allow="interaction", alpha=0.01)
 
 
 def test_too_low_predictions_of_skewed_amounts_fail(rng):
     mean = rng.lognormal(0, 0.5, 400)
-    assert first(check(from_predictions(mean * rng.lognormal(-1.125, 1.5, 400), mean / 2.5)))[0] == "bias"
+    assert (
+        first(check(from_predictions(mean * rng.lognormal(-1.125, 1.5, 400), mean / 2.5)))[0]
+        == "bias"
+    )
 
 
 def test_overdispersion_fails_when_only_the_shape_is_allowed(rng):
@@ -127,7 +141,10 @@ def test_a_datetime_index_serves_as_time_in_any_row_order(rng):
     model = smf.ols("y ~ x", frame.sample(frac=1, random_state=0)).fit()
     resid = model.resid.sort_index().to_numpy()
     effect = check(model).findings[0].effect
-    assert (effect.lag, effect.correlation) == (1, pytest.approx(resid[1:] @ resid[:-1] / model.ssr))
+    assert (effect.lag, effect.correlation) == (
+        1,
+        pytest.approx(resid[1:] @ resid[:-1] / model.ssr),
+    )
 
 
 def test_dependence_in_space_takes_memory_in_step_with_the_rows(rng):

@@ -22,7 +22,11 @@ def faulty(rng, errors, n=300):
         (lambda x, e: e - 5 * x**2, ("non-linearity", "c"), "bend downward at both ends"),
         (lambda x, e: e * np.exp(0.5 * x), (SPREAD, "c"), "from left to right"),
         (lambda x, e: np.exp(0.6 * e), (SHAPE, "fitted"), "skewed to the right"),
-        (lambda x, e: e + 15 * (np.arange(len(e)) < 2), ("outliers", "fitted"), "2 outliers at positions"),
+        (
+            lambda x, e: e + 15 * (np.arange(len(e)) < 2),
+            ("outliers", "fitted"),
+            "2 outliers at positions",
+        ),
     ],
 )
 def test_one_fault_gives_one_finding(rng, errors, expected, words):

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy import stats
 
 import pytest_autovi
@@ -63,13 +62,20 @@ def claims(frame, text):
         yield number(found[3]), resid.median() - resid.quantile(0.025)
     if found := re.search(rf"heavy tails: ({NUMBER})% .* over ({NUMBER})", text):
         far = (resid - resid.median()).abs()
-        yield number(found[2]), far.quantile(1 - number(found[1]) / 100)
+        shares = [100 * (far > number(found[2]) * k).mean() for k in (1.05, 0.95)]  # two digits
+        yield number(found[1]), np.clip(number(found[1]), *shares)
     if found := re.search(rf"two-humped: ({NUMBER})%", text):
         yield number(found[1]), 100 * (resid.abs() < 0.6745 * resid.std()).mean()
-    if found := re.search(rf"1 outlier at position (\d+);.*coefficient of (\S+) goes from ({NUMBER}) to ({NUMBER})", text):
+    if found := re.search(
+        rf"1 outlier at position (\d+);.*coefficient of (\S+) goes from ({NUMBER}) to ({NUMBER})",
+        text,
+    ):
         for value, rows in ((found[3], frame), (found[4], frame.drop(int(found[1])))):
             yield number(value), smf.ols("y ~ x + g", rows).fit().params[found[2]]
-    pattern = rf"where (\w+) is ({extent}) rather than ({extent}),.* by ({NUMBER}) if (\w+) is ({extent}), but by ({NUMBER}) if it is ({extent})"
+    pattern = (
+        rf"where (\w+) is ({extent}) rather than ({extent}),.* by ({NUMBER}) if (\w+) is "
+        rf"({extent}), but by ({NUMBER}) if it is ({extent})"
+    )
     if found := re.search(pattern, text):
         end, start = (rows_in(frame, found[1], found[k]) for k in (2, 3))
         for size, span in ((found[4], found[6]), (found[7], found[8])):
@@ -79,7 +85,12 @@ def claims(frame, text):
 
 @pytest.mark.parametrize("fault", FAULTS)
 @settings(max_examples=10)
-@given(st.integers(0, 999), st.sampled_from([1, -1]), st.sampled_from([1e-3, 1, 1e5]), st.sampled_from([300, 2500]))
+@given(
+    st.integers(0, 999),
+    st.sampled_from([1, -1]),
+    st.sampled_from([1e-3, 1, 1e5]),
+    st.sampled_from([300, 2500]),
+)
 def test_figures_and_directions_are_those_of_the_rows(fault, seed, sign, unit, n):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame({"x": rng.uniform(0, 10, n), "t": rng.integers(1990, 2005, n)})
@@ -92,7 +103,9 @@ def test_figures_and_directions_are_those_of_the_rows(fault, seed, sign, unit, n
     assert pairs, findings
     for said, true in pairs:
         assert said == pytest.approx(true, rel=0.08, abs=0.02 * unit), findings
-    assert not re.search(r"\b[12],\d\d\d\b", " ".join(f.description for f in findings if f.view == "t" and unit < 2))
+    assert not re.search(
+        r"\b[12],\d\d\d\b", " ".join(f.description for f in findings if f.view == "t" and unit < 2)
+    )
 
 
 def test_every_fact_has_its_words_or_its_picture():
@@ -100,7 +113,10 @@ def test_every_fact_has_its_words_or_its_picture():
     for path in Path(pytest_autovi.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Fact":
-                choices = [node.args[0], *(getattr(node.args[0], k, None) for k in ("body", "orelse"))]
+                choices = [
+                    node.args[0],
+                    *(getattr(node.args[0], k, None) for k in ("body", "orelse")),
+                ]
                 codes |= {choice.value for choice in choices if isinstance(choice, ast.Constant)}
     assert len(codes) > 80
     assert codes <= {*WORDING, *_PANELS}
@@ -125,7 +141,9 @@ def test_a_textbook_cause_is_named_first(case):
 )
 def test_advice_knows_the_model(rng, formula, never):
     x, noise = rng.uniform(0, 10, 500), rng.normal(size=500)
-    frame = pd.DataFrame({"x": x, "y": np.exp(np.exp(x / 10 + 0.3 * noise)), "wave": np.sin(1.5 * x) + 0.3 * noise})
+    frame = pd.DataFrame(
+        {"x": x, "y": np.exp(np.exp(x / 10 + 0.3 * noise)), "wave": np.sin(1.5 * x) + 0.3 * noise}
+    )
     findings = check(smf.ols(formula, frame.assign(zeros=frame.y * (noise > -0.5))).fit()).findings
     assert findings
     assert never not in " ".join(finding.advice for finding in findings)
@@ -135,3 +153,8 @@ def test_outliers_are_at_their_positions_in_the_data_as_given(rng):
     frame = pd.DataFrame({"x": rng.normal(size=100), "y": rng.normal(size=100)}, range(500, 600))
     frame.iloc[:5, 0], frame.iloc[40, 1] = np.nan, 30
     assert check(smf.ols("y ~ x", frame).fit()).findings[0].rows == (40,)
+
+
+def test_a_masked_cluster_of_bad_rows_is_named_and_not_the_good_rows_beside_it():
+    model = smf.ols("Y ~ X1 + X2 + X3", textbook.public("robustbase::hbk")).fit()
+    assert sorted(check(model).findings[0].rows) == list(range(10))

@@ -114,7 +114,9 @@ def test_the_option_that_a_message_names_reads_the_file(tmp_path, content, optio
         CLEAN.replace("Pune", "a;b;c;d").replace("Oslo", "e;f;g;h"),
         CLEAN.replace("Pune", "price"),
         CLEAN.replace("sold\n", "sold,note,note\n"),
-        CLEAN.replace("2024-01-31", "31/01/24").replace("2024-02-01", "01/02/24").replace("2024-03-02", "02/03/24"),
+        CLEAN.replace("2024-01-31", "31/01/24")
+        .replace("2024-02-01", "01/02/24")
+        .replace("2024-03-02", "02/03/24"),
     ],
 )
 def test_titles_and_text_that_look_like_something_else_lose_no_row(tmp_path, saved):
@@ -129,11 +131,15 @@ def test_a_stray_quote_is_refused_with_its_line(tmp_path):
 
 
 def test_a_time_keeps_its_own_clock(tmp_path):
-    assert read(tmp_path, "t,y\n2024-01-01 23:30:00-05:00,1\n", kinds={"t": None}).t.dt.day.tolist() == [1]
+    assert read(
+        tmp_path, "t,y\n2024-01-01 23:30:00-05:00,1\n", kinds={"t": None}
+    ).t.dt.day.tolist() == [1]
 
 
 def test_parquet_keeps_its_own_types(tmp_path):
-    frame = pd.DataFrame({"zip": ["02134", "10001"], "list": [[1], [2]], "code": pd.array([1, None], "Int64")})
+    frame = pd.DataFrame(
+        {"zip": ["02134", "10001"], "list": [[1], [2]], "code": pd.array([1, None], "Int64")}
+    )
     kept = read(tmp_path, frame.to_parquet(), "d.parquet", {"zip": None, "code": "categories"})
     assert (kept.zip.tolist(), kept.code[0]) == (["02134", "10001"], "1")
     with pytest.raises(CannotCheck, match="holds lists"):

@@ -85,7 +85,9 @@ def test_a_gee_on_new_rows_needs_their_groups(panel):
 def test_a_quantile_estimator_is_held_to_its_coverage(rng):
     x = rng.uniform(0, 2, (20_400, 1))
     y = x[:, 0] + (1 + x[:, 0]) * rng.normal(size=len(x))
-    model = HistGradientBoostingRegressor(loss="quantile", quantile=0.9, max_depth=2, random_state=0)
+    model = HistGradientBoostingRegressor(
+        loss="quantile", quantile=0.9, max_depth=2, random_state=0
+    )
     result = check(model.fit(x[400:], y[400:]), x[:400], y[:400], alpha=0.005)
     assert (result.passed, result.metrics["coverage"]) == (True, pytest.approx(0.9, abs=0.04))
 

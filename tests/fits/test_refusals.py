@@ -33,7 +33,10 @@ def emptied():
         (lambda: [sm.OLS(y, X).fit_regularized(alpha=0.1, refit=True)], "regularized"),
         (lambda: [sm.OLS(np.c_[y, y], X).fit()], "several outputs"),
         (lambda: [sm.RLM(y, X).fit()], "RLM is a robust"),
-        (lambda: [sm.tsa.UnobservedComponents(y, "llevel").fit(disp=0)], "not supported.*from_simulations"),
+        (
+            lambda: [sm.tsa.UnobservedComponents(y, "llevel").fit(disp=0)],
+            "not supported.*from_simulations",
+        ),
         (
             lambda: [sm.OLS(y, X).fit(cov_type="cluster", cov_kwds={"groups": groups % 4})],
             "Too few clusters: there are in effect 4",

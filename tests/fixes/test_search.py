@@ -13,7 +13,9 @@ from pytest_autovi.fixes.recipe import Workshop
 @pytest.fixture
 def data(rng):
     n = 400
-    frame = pd.DataFrame({"x": rng.uniform(1, 20, n), "z": rng.normal(size=n), "firm": np.arange(n) % 40})
+    frame = pd.DataFrame(
+        {"x": rng.uniform(1, 20, n), "z": rng.normal(size=n), "firm": np.arange(n) % 40}
+    )
     x, z, e = frame.x, frame.z, rng.normal(size=n)
     frame["years"] = rng.uniform(1, 5, n)
     frame['the "x"'] = x

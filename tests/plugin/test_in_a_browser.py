@@ -43,7 +43,9 @@ def page(browser):
     page.close()
 
 
-def test_two_html_reports_in_one_folder_each_show_their_own_readable_figures(project, page, artifacts):
+def test_two_html_reports_in_one_folder_each_show_their_own_readable_figures(
+    project, page, artifacts
+):
     (folder, address), sources = artifacts, []
     for name, bend in (("a", 1), ("b", -2)):
         project.makepyfile(test_m=SUITE.format(bend=bend))
@@ -64,7 +66,9 @@ def test_junit_attachments_open_from_the_uploaded_folder(project, page, artifact
     project.makepyfile(test_m=SUITE.format(bend=1))
     project.runpytest("--junitxml=autovi-results/junit.xml")
     shutil.copytree(project.path / "autovi-results", folder / "autovi-results")
-    paths = re.findall(r"\[\[ATTACHMENT\|(.*?)]]", (folder / "autovi-results/junit.xml").read_text())
+    paths = re.findall(
+        r"\[\[ATTACHMENT\|(.*?)]]", (folder / "autovi-results/junit.xml").read_text()
+    )
     assert len(paths) == 2
     for path in paths:
         page.goto(f"{address}/{quote(path)}")

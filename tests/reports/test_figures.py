@@ -16,7 +16,6 @@ from pytest_autovi.reports.page import Page
 from pytest_autovi.reports.text import message
 from pytest_autovi.vision.attention import attention
 from pytest_autovi.vision.network import network
-from pytest_autovi.vision.raster import Binning
 from tests.simulated import ols, price_model, scored
 
 ODD = "$\\frac{ <script>alert(1)</script> 价\n::error::x"
@@ -44,7 +43,9 @@ def results():
 
 
 @pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
-@pytest.mark.parametrize("name", [name for name in autovi.__all__ if name.startswith("plot_") and name != "plot_history"])
+@pytest.mark.parametrize(
+    "name", [name for name in autovi.__all__ if name.startswith("plot_") and name != "plot_history"]
+)
 def test_every_plot_draws_every_kind_of_result_without_pyplot(results, name):
     pyplot = sys.modules.get("matplotlib.pyplot")
     for result in results.values():
@@ -145,7 +146,9 @@ def test_a_drift_figure_draws_only_real_errors_and_says_that_it_sampled(rng):
 def test_every_level_keeps_a_label_that_overprints_no_other(rng, count):
     city = rng.choice([f"Saint Petersburg {k}" for k in range(count)], 2000)
     before, today = (
-        autovi.from_predictions(rng.normal(size=2000) + off * (city == city[0]), np.zeros(2000), X={"city": city})
+        autovi.from_predictions(
+            rng.normal(size=2000) + off * (city == city[0]), np.zeros(2000), X={"city": city}
+        )
         for off in (0, 3)
     )
     ax = main_panel(autovi.check_drift(today, baseline=autovi.Baseline.of(before)))

@@ -58,12 +58,16 @@ def test_a_raster_keeps_every_point_and_stays_in_range(rng, bend):
     raster = binning.draw(places_of((z + bend * x**2)[None]))[0]
     assert np.abs(raster).max() <= PEAK + 1e-4
     assert (damped_signal(raster)[0] > 0) == bool(bend)
-    assert counts_of(raster[0], binning).sum(axis=1) == pytest.approx(binning.totals.ravel(), abs=0.05)
+    assert counts_of(raster[0], binning).sum(axis=1) == pytest.approx(
+        binning.totals.ravel(), abs=0.05
+    )
 
 
 def test_noise_looks_alike_at_any_size(rng):
     def noise(n):
-        raster = Binning.of(numeric_bins(rng.random(n))).draw(places_of(rng.normal(size=(20, n))))[0]
+        raster = Binning.of(numeric_bins(rng.random(n))).draw(places_of(rng.normal(size=(20, n))))[
+            0
+        ]
         return raster[:, :, :ROWS].std(), raster[:, :, MEAN].std()
 
     assert noise(100_000) == pytest.approx(noise(4096), rel=0.1)

@@ -13,7 +13,6 @@ from pytest_autovi.web.uploads import MAX_MEGABYTES
 from tests.simulated import homes
 
 
-
 @pytest.fixture
 def page(browser, address):
     page, requested, errors = browser.new_page(), [], []
@@ -137,14 +136,20 @@ def test_the_page_gives_the_commands_result_and_marks_it_stale(page, rng, tmp_pa
 
 @pytest.mark.parametrize("name", ["sample", "plot", "label"])
 def test_a_column_of_ids_does_not_make_a_lineup(page, name):
-    upload(page, "ids.csv", examples.single_plot().assign(**{name: np.arange(300) % 20}).to_csv(index=False))
+    upload(
+        page,
+        "ids.csv",
+        examples.single_plot().assign(**{name: np.arange(300) % 20}).to_csv(index=False),
+    )
     chosen(page, "resid", ".resid")
     assert "non-linearity" in run(page)
 
 
 def lineup_of(page, plots, true):
     x = np.linspace(0, 1, 30)
-    frame = pd.concat(pd.DataFrame({".fitted": x, ".resid": y, ".sample": k}) for k, y in plots.items())
+    frame = pd.concat(
+        pd.DataFrame({".fitted": x, ".resid": y, ".sample": k}) for k, y in plots.items()
+    )
     upload(page, "lineup.csv", frame.to_csv(index=False))
     page.select_option("#true", true)
     return run(page)
@@ -161,13 +166,17 @@ def test_a_lineup_is_judged_by_its_own_nulls_and_all_its_plots_show(page, rng):
 
 
 def test_tied_plots_get_a_verdict(page, rng):
-    assert "ranks 50 of 50: p = 1" in lineup_of(page, dict.fromkeys(range(50), rng.normal(size=30)), "3")
+    assert "ranks 50 of 50: p = 1" in lineup_of(
+        page, dict.fromkeys(range(50), rng.normal(size=30)), "3"
+    )
 
 
 @pytest.mark.parametrize(("width", "height"), [(1366, 640), (390, 700)])
 def test_the_result_or_the_reason_comes_into_view(page, width, height):
     def in_view():
-        page.wait_for_function("document.querySelector('.verdict')?.getBoundingClientRect().top >= -1")
+        page.wait_for_function(
+            "document.querySelector('.verdict')?.getBoundingClientRect().top >= -1"
+        )
         return page.locator(".verdict").bounding_box()["y"] < height - 100
 
     page.set_viewport_size({"width": width, "height": height})

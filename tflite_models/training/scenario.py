@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats
-from pytest_autovi.arrays import unit_scale
+from pytest_autovi.arrays import Floats, unit_scale
 from pytest_autovi.vision.plots import Shown
 from tflite_models.training.laws import Law
 

@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from pytest_autovi.arrays import Floats, Ints, Mask
 from pytest_autovi.views.bins import BINS, numeric_bins
-from pytest_autovi.vision.raster import CHANNELS, PEAK, REFERENCE_ROWS, Binning, damped_signal
 from pytest_autovi.vision.plots import Shown, draw
+from pytest_autovi.vision.raster import CHANNELS, PEAK, REFERENCE_ROWS, Binning, damped_signal
 from tflite_models.training import paper, wide
 from tflite_models.training.scenario import PLOTS_PER_SCENARIO, Scenario
 

@@ -36,7 +36,9 @@ def in_sample(results: Any) -> Fit:
         y=model.endog,
         name="MixedLM",
         unit="whitened residual",
-        arrangement=Arrangement(groups=codes_of(np.asarray(model.groups)), groups_name=_groups_name(model)),
+        arrangement=Arrangement(
+            groups=codes_of(np.asarray(model.groups)), groups_name=_groups_name(model)
+        ),
         **fields,
     )
 

@@ -51,7 +51,8 @@ def predicted(model: Any, X: Any, *, as_frame: bool = True, **keywords: Any) -> 
 
 def refuse_for_lack_of(results: Any, what: str, keywords: str) -> CannotCheck:
     return CannotCheck(
-        f"This {type(results.model).__name__} has {what}, which X and y don't give for the new rows. "
+        f"This {type(results.model).__name__} has {what}, which X and y don't give "
+        "for the new rows. "
         f"Use from_predictions(y, predictions, X=X, {keywords})."
     )
 

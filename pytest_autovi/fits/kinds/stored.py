@@ -44,7 +44,11 @@ def common(results: Any, names: Sequence[str] | None = None) -> dict[str, Any]:
 def column_names(model: Any) -> list[str]:
     """As `exog_names`, which for plain arrays takes a pass over all rows to find the constant."""
     data = model.data
-    if type(data.orig_exog) is not np.ndarray or "xnames" in getattr(data, "_cache", ["xnames"]) or data.const_idx is None:
+    if (
+        type(data.orig_exog) is not np.ndarray
+        or "xnames" in getattr(data, "_cache", ["xnames"])
+        or data.const_idx is None
+    ):
         return list(model.exog_names)
     names = [f"x{k}" for k in range(1, model.exog.shape[1])]
     names.insert(int(data.const_idx), "const")

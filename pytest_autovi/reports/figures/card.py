@@ -31,7 +31,10 @@ def card(result: Result) -> bytes:
     image.putpalette([part for colour in _PALETTE for part in ImageColor.getrgb(colour)])
     draw = ImageDraw.Draw(image)
     draw.rectangle(_box(real), outline=_REAL, width=2)
-    figures = f"p = {number(result.p_value, 2)}, alpha = {number(result.alpha)}, {counted(result.n, 'row')}"
+    figures = (
+        f"p = {number(result.p_value, 2)}, alpha = {number(result.alpha)}, "
+        f"{counted(result.n, 'row')}"
+    )
     draw.text((90, 8), figures, _TEXT, _font())
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=1, bits=8)

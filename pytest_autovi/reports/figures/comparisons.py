@@ -1,4 +1,4 @@
-"""Panels of today beside a baseline. They draw what a baseline holds, and only real rows of today."""
+"""Panels of today beside a baseline. They draw what a baseline holds, and only real rows."""
 
 import numpy as np
 from matplotlib.axes import Axes

@@ -209,10 +209,7 @@ def _lineup(ax: Axes, result: Result, *, reveal: bool = True) -> None:
 
 def _header(result: Result) -> list[tuple[str, float, str]]:
     """Lines of text, each with its size and colour."""
-    found = [
-        f"{f.severity} {f.title}: {f.description}"
-        for f in result.findings[:3]
-    ]
+    found = [f"{f.severity} {f.title}: {f.description}" for f in result.findings[:3]]
     more = [f"and {len(result.findings) - 3} more"] if result.findings[3:] else []
     details = [". ".join(figures(result)), *found, *more] + ([] if found else [*result.notes[:2]])
     lines = [(line, 12.5, INK) for line in textwrap.wrap(headline(result), 112)]

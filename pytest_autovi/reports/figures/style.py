@@ -78,7 +78,10 @@ def label_places(ax: Axes, places: Sequence[float], labels: Sequence[str]) -> No
     """Every label, turned as far as it takes for them not to touch. The axes make room below."""
     room = inches_of(ax)[0] / max(len(labels), 1)
     # Long names that are alike most often differ at one end.
-    labels = [text if len(text) <= 20 else f"{text[:12]}…{text[-7:]}" for text in (printable(label, 999) for label in labels)]
+    labels = [
+        text if len(text) <= 20 else f"{text[:12]}…{text[-7:]}"
+        for text in (printable(label, 999) for label in labels)
+    ]
     longest = max((len(label) + sum(ord(c) > 0x2E7F for c in label) for label in labels), default=0)
     if longest * _CHARACTER_INCHES < room:
         ax.set_xticks(places, labels, **PLAIN)
