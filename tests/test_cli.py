@@ -88,6 +88,7 @@ def test_a_lineup_is_ranked(frame):
         ("check gone.csv", "There is no file gone.csv"),
         ("check homes.csv", "give a formula, or y and prediction"),
         ('check homes.csv --formula "price ~ aera"', "no column 'aera'. Did you mean 'area'"),
+        ('check homes.csv --formula "y ~ x"', "no column 'y'"),
         ('check homes.csv --formula "price ~ (area"', "can't be fitted"),
         ('check homes.csv --formula "price ~ log(rooms - 1)"', "infinite"),
         ('check homes.csv --formula "price ~ log(area - 100)"', "no value in"),

@@ -172,7 +172,7 @@ def _between(tally: Tally, view: int) -> tuple[float, float]:
     shifts = np.square(cells.bias - bins.bias) / square / apart.clip(0.1) - 1 / rows
     ratios = (cells.losses[loss] / bins.losses[loss].clip(1e-300)).clip(0.05)
     growths = np.square(np.log(ratios)) / apart.clip(0.1) - np.log1p(bins.cvs[loss] ** 2 / rows)
-    shift, growth = (max(float(np.average(v, weights=weights)), 0) for v in (shifts, growths))
+    shift, growth = (max(float(np.average(v, weights=weights)), 0.0) for v in (shifts, growths))
     return round(shift, 3), round(growth, 3)
 
 

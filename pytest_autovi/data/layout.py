@@ -14,7 +14,7 @@ HEAD_LINES = 500
 
 # A comma comes last: it also turns up in numbers, whatever the separator.
 _SEPARATORS = "\t;|,"
-_NUMBER = re.compile(r"[-+\u2212]?[\d.,]*\d([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+\u2212]?(\d{1,3}[\s'\u2019])*[\d.,]*\d([eE][-+]?\d+)?")
 _VALUE = re.compile(r"[-+\u2212(]?[$€£]?\.?\d[\d\W]*([eE][-+]?\d+)?|N/?A|NaN|null", re.IGNORECASE)
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 

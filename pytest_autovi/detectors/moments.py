@@ -18,7 +18,7 @@ _TAIL_SLACK, _UNSMOOTHED_ROWS = 0.06, 4
 class Shape(Detector):
     """Skew and tails, of residuals whose unequal spread has been divided out."""
 
-    weights = (0.1,)
+    weights = (0.025,)  # that spread is only estimated, so a faint shape may be its trace
 
     def score(self, plots: Floats) -> Floats:
         skew, tails = skew_and_tails(plots, _TAIL_SLACK + _UNSMOOTHED_ROWS / plots.shape[1])

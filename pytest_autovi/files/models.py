@@ -158,9 +158,8 @@ def _open(source: Source) -> tuple[Source, DataFile, Kinds]:
     else:
         source = replace(source, formula=formulas.with_quoted_names(source.formula, file.names))
         in_formula = formulas.columns_in(source.formula or "")
-        kinds = {
-            name: kind for name, kind in in_formula.items() if file.find(name) is not None
-        } | kinds
+        found = {name: kind for name, kind in in_formula.items() if file.find(name) is not None}
+        kinds = (found or in_formula) | kinds  # with none found, reading will say which is missing
     kinds |= {name: None for name in present if name not in kinds}
     kinds |= {source.groups: None} if source.groups and source.groups not in kinds else {}
     factors = [name for name in source.categories if name in kinds or name not in source.optional]

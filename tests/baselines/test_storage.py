@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pytest_autovi import Baseline, CannotCheck, check_drift, from_predictions
+from pytest_autovi import Baseline, CannotCheck, check_drift, check_no_worse, from_predictions
+from pytest_autovi.baselines import storage
 from tests.simulated import scored
 
 VERSION_1 = Path(__file__).with_name("version_1.yaml")
@@ -84,3 +85,28 @@ def test_a_write_that_fails_leaves_the_old_file(rng, tmp_path, monkeypatch):
         Baseline.of(scored(rng, 100)).save(path)
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_text() == VERSION_1.read_text()
+
+
+def test_a_version_1_file_compares_unpaired_and_says_how_to_gain_pairing(rng):
+    result = check_no_worse(scored(rng, 3000, lambda X, e: 1.3 * e), baseline=VERSION_1)
+    assert (result.passed, result.change.paired) == (False, False)
+    assert "To gain pairing" in " ".join(result.notes)
+
+
+def test_a_version_2_file_opens_whole_and_still_pairs(tmp_path):
+    path = VERSION_1.with_name("version_2.yaml")
+    assert storage.text_of(Baseline.load(path).document) == path.read_text()
+    assert check_no_worse(without_randomness(), baseline=path).change.paired
+    assert not check_drift(without_randomness(2), baseline=path)
+
+
+def without_randomness(noise=1):
+    """The rows of version_2.yaml, which no change to numpy's generators can move."""
+    k = np.arange(600)
+    X = {
+        "x": k * 37 % 101,
+        "g": np.array([*"abc"])[k % 3],
+        "day": pd.to_datetime(k // 60, unit="D"),
+    }
+    y = X["x"] + noise * (k * 7919 % 211 - 105) / 10
+    return from_predictions(y, X["x"], X=X)

@@ -26,6 +26,7 @@ def read(tmp_path, content, name="d.csv", kinds=KINDS, **dialect):
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", ";").replace("1200.5", "1.200,5").replace("-3.25", "-3,25"),
         CLEAN.replace("1200.5", '"1,200.5"'),
+        CLEAN.replace(",", ";").replace("1200.5", "1\xa0200,5").replace("-3.25", "-3,25"),
         CLEAN.replace(",", " , "),
         "Sales, by city\n\n" + CLEAN.replace("\n-", "\n,,\n\n-") + "\n\n",
         CLEAN.replace("price,city", "PRICE,City").replace("\n,Oslo", "\nNA,OSLO"),
