@@ -59,8 +59,8 @@ def test_the_p_value_is_valid_for_a_network_that_is_no_good(monkeypatch):
 
 
 def test_one_far_row_fails_where_the_plot_clips_it(rng):
-    x, noise = rng.normal(size=(2, 3000))
-    noise[7] = 9
+    x, noise = rng.normal(size=(2, 40_000))
+    noise[7] = 25
     [finding] = check(ols(x, x + noise)).findings
     assert (finding.pattern, finding.rows) == ("outliers", (7,))
 

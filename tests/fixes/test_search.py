@@ -7,7 +7,9 @@ import statsmodels.formula.api as smf
 from benchmarks.common import public
 from benchmarks.kinds import clustered_noise
 from pytest_autovi import CannotCheck, check, from_predictions, suggest_fix
+from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.fixes.recipe import Workshop
+from pytest_autovi.fixes.validation import held_out_score
 
 
 @pytest.fixture
@@ -111,3 +113,18 @@ def test_what_cannot_be_refitted_is_refused(data):
     data["logged"] = data.grown
     with pytest.raises(CannotCheck, match="can't be fitted again as it was"):
         suggest_fix(model)
+
+
+def test_an_edit_that_predicts_no_better_is_not_offered_though_it_would_pass(data, monkeypatch):
+    monkeypatch.setattr("pytest_autovi.fixes.search.held_out_score", lambda fit, power: 0.0)
+    assert suggest_fix(smf.ols("logged ~ x + z", data).fit()) is None
+
+
+def test_the_held_out_score_is_that_of_refitting_without_each_row(data):
+    rows = data[:40]
+    errors = [
+        rows.logged[k] - smf.ols("logged ~ x", rows.drop(k)).fit().predict(rows.loc[[k]]).item()
+        for k in rows.index
+    ]
+    score = held_out_score(as_fit(smf.ols("logged ~ x", rows).fit()), 1)
+    assert score == pytest.approx(-20 * np.log(np.mean(np.square(errors))))
