@@ -36,6 +36,7 @@ _GATHERED_ROWS, _GATHERED_LOSS, _GATHERED_Z = 0.55, 0.6, 3.0
 _SUPPORTED = 2.6
 _MOSTLY = 0.5
 _VIEWS_TRIED = 4
+_STORED_PRECISION = 1e-3  # a bin's loss is kept to four digits
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Judge:
             rows <= _GATHERED_ROWS * all_rows
         )
         possible &= (first == last) | (bins.ordered[:, None] & (last < BINS - 1))
-        possible &= total > 0
+        possible &= total > _STORED_PRECISION * weight
         if not possible.any():
             return None
         view, k = np.unravel_index(np.where(possible, apart, -np.inf).argmax(), apart.shape)

@@ -10,6 +10,7 @@ import numpy as np
 from pytest_autovi.checks.case import arrangement_of
 from pytest_autovi.checks.residuals import check
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.facts import Fact
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.fixes import edits
@@ -87,7 +88,9 @@ def check_with_fix(
     result = check(model, X, y, **options)
     if fix and not result.passed and X is None:
         with suppress(CannotCheck):  # a model that can't be refitted keeps its verdict
-            return replace(result, fix=_Search(model, as_fit(model), options).from_failure(result))
+            if found := _Search(model, as_fit(model), options).from_failure(result):
+                return replace(result, fix=found)
+            return replace(result, remarks=(*result.remarks, Fact("no_fix")))
     return result
 
 

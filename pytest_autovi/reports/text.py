@@ -104,7 +104,8 @@ def ways_out(result: Result, *, in_python: bool = True) -> list[str]:
     if result.kind == "residuals":
         if patterns := [p for p in _ACCEPTING if any(f.pattern == p for f in result.findings)]:
             quoted = ", ".join(f'"{pattern}"' for pattern in patterns)
-            what = " and ".join(_ACCEPTING[pattern] for pattern in patterns)
+            *others, last = (_ACCEPTING[pattern] for pattern in patterns)
+            what = f"{', '.join(others)} and {last}" if others else last
             lines.append(
                 f"To accept {what}: allow={quoted if len(patterns) == 1 else f'[{quoted}]'}."
             )

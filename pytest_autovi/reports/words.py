@@ -305,6 +305,7 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
     "too_small_to_fail": "Significant but {finding.severity}, so it passes: {finding.title} "
     "({finding.description}).",
     "close_to_alpha": "Close to the line: p is near alpha, so a few rows could change the verdict.",
+    "no_fix": "Small edits of the model were tried, and none passed, so there is no tested fix.",
     "lost_resamples": "{count} of the {total} bootstrap resamples couldn't be fitted.",
     # Against a baseline.
     "text": "{text}",
@@ -352,7 +353,7 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
         "At tonight's inputs, the baseline's errors would give an RMSE of about {rmse:n}."
     ),
     "outside_range": (
-        "{share:%} of rows are outside the baseline's range, most of all in {name:name}."
+        "{share:%} of rows have an input outside the baseline's range, most often {name:name}."
     ),
     "history_unwritten": "The history wasn't written: {cause}",
 }

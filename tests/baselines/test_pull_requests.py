@@ -46,6 +46,12 @@ def test_a_few_percent_fails_on_the_same_rows(rows, saved, change):
     assert result.findings[0].view == "fitted"  # the harm is everywhere, so no column is named
 
 
+def test_an_unchanged_model_has_no_worst_segment(rng):
+    X = pd.DataFrame(rng.normal(size=(5000, 60))).add_prefix("x")
+    same = from_predictions(X.x0 + rng.normal(size=5000), X.x0, X=X)
+    assert check_no_worse(same, baseline=Baseline.of(same)).change.worst is None
+
+
 def test_other_rows_are_compared_unpaired_and_it_says_so(rows, saved):
     result = check_no_worse(fit(rows[1:], "noisy"), baseline=saved)
     assert (result.passed, result.change.paired) == (True, False)

@@ -9,6 +9,7 @@ from benchmarks.kinds import clustered_noise
 from pytest_autovi import CannotCheck, check, from_predictions, suggest_fix
 from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.fixes.recipe import Workshop
+from pytest_autovi.fixes.search import check_with_fix
 from pytest_autovi.fixes.validation import held_out_score
 
 
@@ -94,7 +95,9 @@ def test_nothing_covers_for_a_bad_row_or_is_offered_for_a_sound_model(data):
 
 def test_robust_errors_do_not_cover_for_a_curve_that_no_edit_mends(data):
     data["saw"] = data.fan + 2.5 * np.sign(np.sin(2.5 * data.x))
-    assert suggest_fix(smf.ols("saw ~ x + z", data).fit()) is None
+    result = check_with_fix(smf.ols("saw ~ x + z", data).fit())
+    assert result.fix is None
+    assert "there is no tested fix" in str(result)
 
 
 def test_the_work_is_bounded_by_a_count(data, monkeypatch):
