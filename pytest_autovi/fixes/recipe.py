@@ -1,5 +1,6 @@
 """A model as the code that fits it. The code that is handed over is the code that was run."""
 
+import ast
 import json
 import warnings
 from dataclasses import dataclass, field
@@ -146,9 +147,9 @@ def _names_in_formula(model: Any) -> dict[str, Any]:
     return names
 
 
-def _words(code: str) -> tuple[str, ...]:
+def _words(code: str) -> list[str]:
     """Its variables and its functions."""
-    return compile(code, "", "eval").co_names
+    return [node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
 
 
 def _from_arrays(model: Any, fit: Fit) -> tuple[str, tuple[Term, ...], pd.DataFrame]:

@@ -96,7 +96,8 @@ def ways_out(result: Result, *, in_python: bool = True) -> list[str]:
     if result.passed:
         return []
     advice = list(dict.fromkeys(finding.advice for finding in result.findings))
-    lines = [f"Try: {advice[0]}.", *(f"Then: {more}." for more in advice[1:3])]
+    untested = [f"Try: {advice[0]}.", *(f"Then: {more}." for more in advice[1:3])]
+    lines = [] if result.fix else untested
     if not in_python:
         return lines
     if broken := [printable(f.view) for f in result.findings if f.pattern == BROKEN_INPUT]:

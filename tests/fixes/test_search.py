@@ -61,6 +61,13 @@ def test_the_simplest_fix_is_found_and_its_pasted_code_passes(data, formula, ste
     assert "chosen on these same rows" in str(fix)
 
 
+def test_a_fix_imports_only_what_it_uses_and_replaces_untested_advice(data):
+    result = check_with_fix(smf.ols("logged ~ x + z", data).fit())
+    imports = ["import numpy as np", "import statsmodels.formula.api as smf", ""]
+    assert result.fix.code.splitlines()[:-1] == imports
+    assert "Try:" not in str(result)
+
+
 def test_another_family_keeps_the_exposure(data):
     fix = suggest_fix(smf.poisson("counts ~ x", data, exposure=data.years).fit(disp=0))
     assert fix.steps == ("a negative binomial model",)

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 from PIL import Image
@@ -74,6 +75,13 @@ def test_attention_lights_up_on_a_planted_fault(rng, at, allow):
     ).sketch
     drop = attention(sketch.raster, sketch.totals, network())
     assert (drop.sum(axis=1).argmax() + 0.5) / 32 == pytest.approx(at, abs=0.08)
+
+
+def test_two_findings_in_one_plot_share_its_panel(rng):
+    x = rng.uniform(0, 2, 600)
+    result = autovi.check(sm.OLS(x**2 + x * rng.normal(size=600) / 3, sm.add_constant(x)).fit())
+    assert [finding.view for finding in result.findings[:2]] == ["x1", "x1"]
+    assert [ax.get_title("left") for ax in autovi.plot_report(result).axes].count("Residuals") == 1
 
 
 def test_the_message_shows_the_finding_its_plot_and_the_ways_out(results):

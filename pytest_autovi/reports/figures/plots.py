@@ -88,8 +88,10 @@ def panels_of(result: Result) -> list[Panel]:
     pictures = [*sketch.pictures] or [sketch.plot]
     if result.kind != "residuals":
         pictures += [sketch.plot, *filter(None, [result.trend])]
-    distinct = {(p.code, p.data.get("name")): p for p in reversed(pictures)}
-    return [partial(draw, picture=p) for p in pictures if distinct[p.code, p.data.get("name")] is p]
+    distinct: dict[tuple[str, str | None], Fact] = {}
+    for picture in pictures:
+        distinct.setdefault((picture.code, picture.data.get("name")), picture)
+    return [partial(draw, picture=picture) for picture in distinct.values()]
 
 
 def single(panel: Panel, width: float = 7.2, height: float = 4.8) -> Figure:
