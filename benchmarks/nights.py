@@ -26,7 +26,7 @@ class Series:
 def _flights() -> Series:
     f = public("nycflights13::flights")
     day = pd.to_datetime(f[["year", "month", "day"]])
-    f = f.assign(y=f.arr_delay, period=day.dt.dayofyear, weekday=day.dt.dayofweek)
+    f = f.assign(y=f.arr_delay, period=day.dt.day_of_year, weekday=day.dt.day_of_week)
     names = "y period dep_delay hour weekday carrier origin dest distance"
     return Series(f[names.split()].dropna(), 59, 31, "distance", "carrier")
 
@@ -55,31 +55,39 @@ def _housing() -> Series:
     return Series(f[["y", "period", "city", "month", *lags]].dropna(), 60, 24, "lag_1", "city")
 
 
-def _bikes() -> Series:
-    f = public("ISLR2::Bikeshare")
-    f = f.assign(y=f.bikers, period=f.day)
-    names = "y period hr weekday workingday temp hum windspeed weathersit"
-    return Series(f[names.split()], 150, 60, "hum", "weathersit")
+def _calls() -> Series:
+    f = public("fpp3::bank_calls")
+    moment = pd.to_datetime(f.DateTime)
+    f = pd.DataFrame(
+        {
+            "y": f.Calls,
+            "period": pd.factorize(moment.dt.date)[0],
+            "minute": 60 * moment.dt.hour + moment.dt.minute,
+            "weekday": moment.dt.day_name(),
+        }
+    )
+    lags = {f"lag_{k}": f.groupby("minute").y.shift(k) for k in (1, 5)}
+    return Series(f.assign(**lags).dropna(), 60, 30, "lag_1", "weekday")
 
 
 def _weather() -> Series:
     f = public("nycflights13::weather")
-    f = f.assign(y=f.humid, period=pd.to_datetime(f[["year", "month", "day"]]).dt.dayofyear)
+    f = f.assign(y=f.humid, period=pd.to_datetime(f[["year", "month", "day"]]).dt.day_of_year)
     names = "y period origin hour temp wind_speed pressure visib precip"
     return Series(f[names.split()].dropna(subset="y"), 150, 60, "temp", "origin")
 
 
-def _retail() -> Series:
-    f = public("tsibbledata::aus_retail")
-    f["period"] = pd.factorize(pd.to_datetime(f.Month, format="%Y %b"), sort=True)[0]
-    f = f.sort_values("period").assign(y=lambda f: f.Turnover, month=lambda f: f.period % 12)
-    lags = {f"lag_{k}": f.groupby("Series ID").y.shift(k) for k in (1, 12)}
-    f = f.assign(**lags)[["y", "period", "State", "Industry", "month", *lags]]
-    return Series(f[f.period >= 260].dropna(), 84, 36, "lag_1", "Industry")
+def _employment() -> Series:
+    f = public("fpp3::us_employment")
+    month = pd.to_datetime(f.Month, format="%Y %b")
+    f = f.assign(y=f.Employed, period=12 * month.dt.year + month.dt.month, month=month.dt.month)
+    lags = {f"lag_{k}": f.groupby("Series_ID").y.shift(k) for k in (1, 12)}
+    f = f.assign(**lags)[["y", "period", "Series_ID", "month", *lags]]
+    return Series(f[month.dt.year >= 2002].dropna(), 84, 36, "lag_1", "Series_ID")
 
 
 TUNED_ON = {"flights": _flights, "electricity": _electricity, "housing": _housing}
-FRESH = {"bike hires": _bikes, "humidity": _weather, "retail": _retail}
+FRESH = {"bank calls": _calls, "humidity": _weather, "employment": _employment}
 
 
 class Replay:

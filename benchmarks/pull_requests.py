@@ -36,7 +36,7 @@ TUNED_ON = [
     Task("nycflights13::flights", "air_time", "distance dest origin carrier hour day", "month"),
 ]
 FRESH = [
-    Task("ISLR2::Bikeshare", "bikers", "temp mnth hr workingday hum windspeed", "weathersit"),
+    Task("mosaicData::Births", "births", "day_of_year wday year month", "day_of_month"),
     Task("AER::CPS1988", "wage", "experience region education ethnicity smsa", "parttime"),
     Task(
         "modeldata::concrete",
@@ -44,12 +44,7 @@ FRESH = [
         "cement age water fly_ash superplasticizer",
         "blast_furnace_slag",
     ),
-    Task(
-        "mosaicData::SaratogaHouses",
-        "price",
-        "livingArea heating landValue age bathrooms",
-        "waterfront",
-    ),
+    Task("modeldata::Sacramento", "price", "sqft type longitude beds baths", "latitude"),
 ]
 
 

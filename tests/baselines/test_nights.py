@@ -54,7 +54,7 @@ def test_without_periods_they_often_do_and_the_failure_says_how_to_give_them(rng
 
 
 def test_periods_may_be_labels_or_a_columns_name(month, baseline):
-    days = month.date.dt.dayofyear
+    days = month.date.dt.day_of_year
     for made in (
         Baseline.of(fit(month.drop(columns="date")), period=days),
         Baseline.of(fit(month.assign(date=days)), period="date"),
