@@ -81,6 +81,7 @@ class Inputs(Part, frozen=True, kw_only=True):
     magnitude: tuple[Number, Size] | None = None  # of log |x|: its mean, and SD between periods
     spread: Number | None = None  # log SD, within a period
     by_period: bool = False  # it is constant within a period, as a calendar column is
+    cycles: bool = False  # its values came round again and again, so all of them have been seen
 
 
 class View(Part, frozen=True, kw_only=True):

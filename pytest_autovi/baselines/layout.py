@@ -50,6 +50,11 @@ class PeriodPlan:
         index = np.where((block % step == 0) & (sizes > 0), block // step, -1)
         return cls(name, dict(zip(labels, index.tolist(), strict=True)), int(index.max()) + 1)
 
+    @property
+    def in_time_order(self) -> bool:
+        """Numbers and dates are; other text is only in the alphabet's order."""
+        return all(is_iso(label) for label in self.labels if isinstance(label, str))
+
     def index(self, variable: Variable) -> Ints:
         """Each row's period; `count` for a row in none."""
         codes, labels = _period_labels(variable)

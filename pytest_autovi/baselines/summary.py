@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats
+from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.baselines import tally as columns
 from pytest_autovi.baselines.axes import LEAST_ROWS, rounded
 from pytest_autovi.baselines.document import (
@@ -23,7 +23,7 @@ from pytest_autovi.baselines.document import (
     Table,
     View,
 )
-from pytest_autovi.baselines.layout import Layout, group_starts
+from pytest_autovi.baselines.layout import Layout, PeriodPlan, group_starts
 from pytest_autovi.baselines.tally import Tally
 from pytest_autovi.fits.losses import ABSOLUTE, SQUARED
 
@@ -32,6 +32,7 @@ LEAST_PERIODS = 6  # fewer say too little about how periods vary
 _GROUPS = 64  # of a pairing; more would hardly sharpen its test
 _ROWS_STEP, _CV_STEP, _FINEST_STEP = 5, 0.15, 0.002
 _CONSTANT = 0.95  # the share of a period's rows with one value, in a column such as the weekday
+_CYCLES = 3  # a holiday's name comes and goes twice for each value, and more values may follow
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,7 +199,15 @@ def _inputs(tally: Tally, view: int, size: int, numeric: bool, by_period: bool) 
         magnitude=magnitude,
         spread=spread,
         by_period=bool(by_period and np.median(commonest) > _CONSTANT),
+        cycles=_cycles(tally.layout.periods, values.argmax(axis=1)),
     )
+
+
+def _cycles(plan: PeriodPlan | None, commonest: Ints) -> bool:
+    """Whether each period's commonest value goes round as weekdays do, not on as months do."""
+    if plan is None or not plan.in_time_order:
+        return False
+    return bool(np.count_nonzero(np.diff(commonest)) >= _CYCLES * len(np.unique(commonest)))
 
 
 def log_spread(sums: Floats) -> Floats:

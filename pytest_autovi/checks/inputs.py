@@ -72,7 +72,8 @@ def _faults(today: Today, k: int, errors_pass: bool) -> Iterator[Fact]:
     if beyond(share := sums[columns.MISSING] / rows, usual.missing, rows):
         yield Fact("missing", share=share, usual=usual.missing)
     strange, commonest = sums[columns.STRANGE] / rows, values.max() / known
-    if not view.axis.bounds and not calendar and beyond(strange, usual.strange, rows):
+    may_be_new = calendar and not usual.cycles
+    if not view.axis.bounds and not may_be_new and beyond(strange, usual.strange, rows):
         yield Fact("unseen", share=strange, usual=usual.strange)
     if (
         commonest > _STUCK

@@ -155,3 +155,20 @@ class TestHistory:
         result = check_drift(fit(night(rng, 50, noise=1)), baseline=baseline, history=path)
         assert (result.passed, path.read_text()) == (True, text)
         assert "history wasn't written" in result.notes[-1]
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d.%m.%Y"])
+def test_a_new_month_name_is_no_breakage(rng, month, spelling):
+    def named(frame):
+        return frame.assign(month=frame.date.dt.month_name()).drop(columns="date")
+
+    stored = Baseline.of(fit(named(month)), period=month.date.dt.strftime(spelling))
+    assert check_drift(fit(named(night(rng, 70)), labels=False), baseline=stored)
+
+
+def test_a_new_weekday_name_is_breakage_once_the_week_has_come_round(rng, month):
+    stored = Baseline.of(fit(month.assign(weekday=month.date.dt.day_name())))
+    tonight = night(rng, 70)
+    assert check_drift(fit(tonight.assign(weekday="Monday"), labels=False), baseline=stored)
+    renamed = check_drift(fit(tonight.assign(weekday="Mon"), labels=False), baseline=stored)
+    assert first(renamed) == ("broken input", "weekday")
