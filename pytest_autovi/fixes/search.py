@@ -103,7 +103,10 @@ class _Trial:
 
 
 class _Search:
-    """Greedy: at each step the best few edits are checked, and the most promising is kept."""
+    """Greedy: at each step the best few edits are checked, and the most promising is kept.
+
+    At a dead end it goes back to the earliest edit that it passed over.
+    """
 
     def __init__(self, model: Any, fit: Fit, options: dict[str, Any]) -> None:
         self._recipe, self._shop = recipe_of(model, fit)
@@ -116,6 +119,7 @@ class _Search:
                 f"{_CELLS_REFITTED // _FEWEST_REFITS:,}, not {cells:,}. Fit a sample of the rows."
             )
         self._tried: set[Recipe] = set()
+        self._passed_over: list[tuple[_Trial, Result]] = []
         self._lone_rows = 0
 
     def from_failure(self, result: Result) -> Fix | None:
@@ -127,8 +131,15 @@ class _Search:
                 "have changed since, or it may have settings that a fix doesn't carry over."
             )
 
+        self._passed_over = [(trial, result)]
+        while self._passed_over and self._refits > 0:
+            if fix := self._along_a_path(*self._passed_over.pop(0)):
+                return fix
+        return None
+
+    def _along_a_path(self, trial: _Trial, result: Result) -> Fix | None:
         failures = [(trial, result)]
-        for _ in range(_MOST_EDITS):
+        while len(trial.recipe.steps) < _MOST_EDITS:
             checked = []
             for candidate in self._candidates(trial, result):
                 if (verdict := self._checked(candidate)) is not None:
@@ -138,7 +149,8 @@ class _Search:
             if not checked:
                 break
             failures += checked
-            trial, result = checked[0]
+            (trial, result), *others = checked
+            self._passed_over += others
         return self._with_robust_errors(failures)
 
     def _candidates(self, trial: _Trial, result: Result) -> list[_Trial]:
@@ -159,8 +171,10 @@ class _Search:
         arrangement = arrangement_of(self._fit, Options.of(self._options))
         for trial, result in failures:
             recipe = edits.robust_errors(trial.recipe, result.findings, arrangement, self._shop)
+            if recipe is None:
+                continue
             self._refits += 1  # at most one for each check so far
-            if recipe and (robust := self._refitted(recipe)) and (verdict := self._checked(robust)):
+            if (robust := self._refitted(recipe)) and (verdict := self._checked(robust)):
                 return self._fix(robust, verdict)
         return None
 

@@ -138,3 +138,8 @@ def test_the_held_out_score_is_that_of_refitting_without_each_row(data):
     ]
     score = held_out_score(as_fit(smf.ols("logged ~ x", rows).fit()), 1)
     assert score == pytest.approx(-20 * np.log(np.mean(np.square(errors))))
+
+
+def test_the_search_turns_back_from_a_dead_end():
+    model = smf.ols("accel ~ event + mag + dist", public("datasets::attenu")).fit()
+    assert suggest_fix(model).result.passed
