@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from pytest_autovi.checks.single import null_residuals
 from pytest_autovi.fits.kinds.residuals import from_residuals
@@ -13,7 +14,9 @@ def single_plot(curve: float = 0.12) -> pd.DataFrame:
     """A straight line fitted to a curve."""
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 10, 300)
-    y = 5 + 2 * x + curve * (x - 5) ** 2 + rng.normal(0, 1.3, 300)
+    # The normal's own quantiles, so that no chance outlier muddles what the example shows.
+    noise = rng.permutation(ndtri((np.arange(300) + 0.5) / 300))
+    y = 5 + 2 * x + curve * (x - 5) ** 2 + 1.3 * noise
     fitted = np.polyval(np.polyfit(x, y, 1), x)
     return pd.DataFrame({".fitted": fitted, ".resid": y - fitted})
 
