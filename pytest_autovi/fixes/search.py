@@ -15,7 +15,7 @@ from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.fixes import edits
 from pytest_autovi.fixes.recipe import Recipe, recipe_of
-from pytest_autovi.fixes.validation import held_out_score
+from pytest_autovi.fixes.validation import cooks_distances, held_out_score
 from pytest_autovi.options import CHECK_OPTIONS, Options
 from pytest_autovi.patterns import BIAS, INTERACTION, NON_LINEARITY, OUTLIERS
 from pytest_autovi.result import Result
@@ -25,6 +25,7 @@ _MOST_REFITS, _FEWEST_REFITS, _CELLS_REFITTED = 150, 10, 30_000_000
 _MOST_EDITS = 6
 _CHECKED = 3  # of the edits of one model, by how well they predict
 _GAIN = 1.0  # in held-out log likelihood, for an edit to be kept
+_INFLUENTIAL = 1.0  # the customary line for Cook's distance
 _OF_THE_MEAN = {BIAS, NON_LINEARITY, INTERACTION, OUTLIERS}
 
 
@@ -121,6 +122,7 @@ class _Search:
         self._tried: set[Recipe] = set()
         self._passed_over: list[tuple[_Trial, Result]] = []
         self._lone_rows = 0
+        self._is_outlier = np.zeros(fit.n, bool)
 
     def from_failure(self, result: Result) -> Fix | None:
         trial, self._lone_rows = self._refitted(self._recipe), _lone_rows(result)
@@ -131,6 +133,9 @@ class _Search:
                 "have changed since, or it may have settings that a fix doesn't carry over."
             )
 
+        named = [row for f in result.findings if f.pattern == OUTLIERS for row in f.rows]
+        kept = self._fit.rows.kept
+        self._is_outlier = np.isin(np.arange(self._fit.n) if kept is None else kept, named)
         self._passed_over = [(trial, result)]
         while self._passed_over and self._refits > 0:
             if fix := self._along_a_path(*self._passed_over.pop(0)):
@@ -198,9 +203,16 @@ class _Search:
     def _checked(self, trial: _Trial) -> Result | None:
         with suppress(CannotCheck):
             result = check(trial.fit, **self._options)
-            # An edit that gives one row a coefficient of its own has only hidden that row.
-            return None if _lone_rows(result) > self._lone_rows else result
+            return None if self._hides_a_row(trial, result) else result
         return None
+
+    def _hides_a_row(self, trial: _Trial, result: Result) -> bool:
+        """By giving it a coefficient of its own, or by passing only as an outlier pulls the fit."""
+        if _lone_rows(result) > self._lone_rows:
+            return True
+        if not (result.passed and self._is_outlier.any()):
+            return False
+        return bool(cooks_distances(trial.fit)[self._is_outlier].max() > _INFLUENTIAL)
 
     def _fix(self, trial: _Trial, result: Result) -> Fix:
         shop, code = self._shop, self._shop.code(trial.recipe)

@@ -7,6 +7,7 @@ import numpy as np
 from pytest_autovi.arrays import Floats
 from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.fit import Fit
+from pytest_autovi.nulls.design import Design
 
 
 def held_out_score(fit: Fit, power: float) -> float:
@@ -19,11 +20,7 @@ def held_out_score(fit: Fit, power: float) -> float:
     if family is None or design is None or family.name not in Family.with_deviance():
         return -math.inf
     weights = np.ones(fit.n) if fit.weights is None else fit.weights
-    if type(family) is not Family:
-        design = design.scaled(
-            np.sqrt(weights / family.variance(fit.fitted.clip(1e-9)).clip(1e-12))
-        )
-    leverage = design.projection().leverage
+    leverage = _leverage(fit, family, design)
     left_out = y - (y - fit.fitted) / (1 - leverage).clip(1e-6)
     # A lone row of a level is fitted exactly by every edit, and has no error to count.
     left_out = np.where(np.abs(y - fit.fitted) > 1e-9 * np.abs(y).max(), left_out, fit.fitted)
@@ -36,6 +33,32 @@ def held_out_score(fit: Fit, power: float) -> float:
     if family.is_count:
         return -deviance / 2
     return -fit.n * math.log(deviance / fit.n + 1e-300) / 2 + _jacobian(y, power)
+
+
+def cooks_distances(fit: Fit) -> Floats:
+    """How far leaving out each row would move the coefficients; 0 where that isn't known."""
+    family, design = fit.family, fit.design
+    if family is None or design is None or family.name not in Family.with_deviance():
+        return np.zeros(fit.n)
+    leverage = _leverage(fit, family, design)
+    squares = np.square(fit.outcome - fit.fitted) * _precisions(fit, family)
+    variance = squares.sum() / max(fit.n - leverage.sum(), 1) + 1e-300
+    return np.asarray(
+        squares * leverage / (leverage.sum() * variance * (1 - leverage).clip(1e-6) ** 2)
+    )
+
+
+def _leverage(fit: Fit, family: Family, design: Design) -> Floats:
+    if type(family) is not Family:
+        design = design.scaled(np.sqrt(_precisions(fit, family)))
+    return design.projection().leverage
+
+
+def _precisions(fit: Fit, family: Family) -> Floats:
+    weights = np.ones(fit.n) if fit.weights is None else fit.weights
+    if type(family) is Family:
+        return np.asarray(weights)
+    return np.asarray(weights / family.variance(fit.fitted.clip(1e-9)).clip(1e-12))
 
 
 def _negative_binomial(fit: Fit, deviance: float) -> float:

@@ -10,7 +10,7 @@ from pytest_autovi import CannotCheck, check, from_predictions, suggest_fix
 from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.fixes.recipe import Workshop
 from pytest_autovi.fixes.search import check_with_fix
-from pytest_autovi.fixes.validation import held_out_score
+from pytest_autovi.fixes.validation import cooks_distances, held_out_score
 
 
 @pytest.fixture
@@ -143,3 +143,18 @@ def test_the_held_out_score_is_that_of_refitting_without_each_row(data):
 def test_the_search_turns_back_from_a_dead_end():
     model = smf.ols("accel ~ event + mag + dist", public("datasets::attenu")).fit()
     assert suggest_fix(model).result.passed
+
+
+def test_no_fix_passes_by_bending_to_reach_an_outlier():
+    races = public("DAAG::hills2000").dropna()
+    model = smf.ols("timef ~ dist + climb + time", races).fit()
+    [row] = check(model).findings[0].rows
+    fix = suggest_fix(model)
+    assert fix is None or fix.model.get_influence().cooks_distance[0][row] < 1
+
+
+@pytest.mark.parametrize("family", [sm.families.Gaussian(), sm.families.Poisson()])
+def test_cooks_distances_are_those_of_statsmodels(data, family):
+    model = smf.glm("counts ~ x + z", data, family=family).fit(scale="X2")
+    theirs = model.get_influence().cooks_distance[0]
+    assert cooks_distances(as_fit(model)) == pytest.approx(theirs, rel=1e-3)
