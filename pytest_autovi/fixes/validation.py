@@ -51,13 +51,13 @@ def cooks_distances(fit: Fit) -> Floats:
 def _leverage(fit: Fit, family: Family, design: Design) -> Floats:
     if type(family) is not Family:
         design = design.scaled(np.sqrt(_precisions(fit, family)))
-    return design.projection().leverage
+    return np.asarray(design.projection().leverage)
 
 
 def _precisions(fit: Fit, family: Family) -> Floats:
     weights = np.ones(fit.n) if fit.weights is None else fit.weights
     if type(family) is Family:
-        return np.asarray(weights)
+        return weights
     return np.asarray(weights / family.variance(fit.fitted.clip(1e-9)).clip(1e-12))
 
 
