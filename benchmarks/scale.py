@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+import dask
 import numpy as np
 import pandas as pd
 from distributed import LocalCluster
@@ -18,6 +19,7 @@ from pytest_autovi.files.source import Source
 
 _FILES, _ROWS_PER_FILE = 50, 2_000_000
 _FEATURES = ("a", "b", "c", "region")
+_TRIM_SETTING = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"
 
 
 def _write(folder: Path) -> None:
@@ -32,9 +34,12 @@ def _write(folder: Path) -> None:
 
 
 def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
-    for workers in (1, 2, 0):  # the clusters first, so that the peak is still only the client's
+    # The clusters go first, so that the peak is still only the client's.
+    for workers, trims in ((1, True), (2, True), (1, False), (2, False), (0, True)):
         with ExitStack() as stack:
             address = None
+            if not trims:
+                stack.enter_context(dask.config.set({_TRIM_SETTING: None}))
             if workers:
                 cluster = LocalCluster(
                     n_workers=workers, threads_per_worker=1, dashboard_address=None
@@ -49,6 +54,7 @@ def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
             seconds = middle - start, time.perf_counter() - middle
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
         how = f"{workers} Dask worker{'s' * (workers > 1)}" if workers else "streamed, no Dask"
+        how += "" if trims else ", without trimming"
         yield how, f"{result.n:,}", *(f"{s:.1f}" for s in seconds), f"{peak:,.0f}"
 
 
