@@ -20,6 +20,9 @@ from pytest_autovi.files.source import Source
 _FILES, _ROWS_PER_FILE = 50, 2_000_000
 _FEATURES = ("a", "b", "c", "region")
 _TRIM_SETTING = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"
+# Workers, and whether they trim. Streaming goes last, so that the peak is still only the client's.
+# Trimming comes after its absence, since Dask leaves it on in this process's environment.
+_SETUPS = ((1, False), (2, False), (1, True), (2, True), (0, True))
 
 
 def _write(folder: Path) -> None:
@@ -34,8 +37,7 @@ def _write(folder: Path) -> None:
 
 
 def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
-    # The clusters go first, so that the peak is still only the client's.
-    for workers, trims in ((1, True), (2, True), (1, False), (2, False), (0, True)):
+    for workers, trims in _SETUPS:
         with ExitStack() as stack:
             address = None
             if not trims:
