@@ -97,9 +97,8 @@ def _not_gated(lineups: Lineups) -> list[Fact]:
         return []
     views = case.views[:_MENTION_VIEWS]
     strict = replace(case, residuals=replace(case.residuals, allowed=frozenset()), views=views)
-    found = spread_and_shape(strict, errors, [view.take(rows) for view in views], rows, 2 * CLEAR)[
-        0
-    ]
+    sampled = [view.take(rows) for view in views]
+    found, _ = spread_and_shape(strict, errors, sampled, rows, 2 * CLEAR)
     return [
         Fact("not_gated", pattern=s.pattern, view=s.view, effect=s.effect)
         for s in found

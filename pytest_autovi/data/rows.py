@@ -22,11 +22,15 @@ class Rows:
 
     def take(self, rows: Ints) -> "Rows":
         labels = None if self.labels is None else self.labels[rows]
-        return replace(self, kept=rows if self.kept is None else self.kept[rows], labels=labels)
+        return replace(self, kept=self.positions_given(rows), labels=labels)
+
+    def positions_given(self, rows: Ints) -> Ints:
+        """The positions of some of the fit's rows, in the data as it was given."""
+        return rows if self.kept is None else self.kept[rows]
 
     def as_given(self, rows: Ints) -> tuple[int, ...]:
-        """The positions of some of the fit's rows, in the data as it was given."""
-        return tuple(dict.fromkeys((rows if self.kept is None else self.kept[rows]).tolist()))
+        """Those positions for a message, each once."""
+        return tuple(dict.fromkeys(self.positions_given(rows).tolist()))
 
     def column(self, values: Any, name: str) -> Variable:
         """A column on the fit's rows: by label if both have labels, or else by position."""

@@ -162,7 +162,7 @@ def _leads_up_to(case: Case, pattern: Symptom, rows: Ints) -> bool:
     others = others[~np.isin(others, rows)]
     x, errors = view.variable.values, case.residuals.values
     usual, places = errors[others], x[others]
-    centre, sd = np.median(usual), 1.4826 * np.median(np.abs(usual)) + 1e-200
+    centre, sd = np.median(usual), _robust_sd(usual)
 
     def agrees(row: int) -> bool:
         nearest = np.argpartition(np.abs(places - x[row]), min(_NEIGHBOURS, len(others) - 1))
@@ -256,7 +256,7 @@ def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
         found = [s for s in found if s.pattern != NON_NORMALITY]
         found.append(replace(piled, divergence=max(top, piled.divergence)))
     left = np.zeros(case.fit.n)
-    left[rows] = errors / (1.4826 * np.median(np.abs(errors)) + 1e-200)
+    left[rows] = errors / _robust_sd(errors)
     return found, left
 
 
@@ -279,6 +279,11 @@ def spread_and_shape(
     if NON_NORMALITY not in allowed and (shape := spread.shape_symptom(case, errors, rows, least)):
         found.append(shape)
     return found, errors
+
+
+def _robust_sd(errors: Floats) -> float:
+    """The median absolute error, scaled to be the SD of normal ones."""
+    return float(1.4826 * np.median(np.abs(errors)) + 1e-200)
 
 
 def _scaled(found: list[Symptom], case: Case, rows: Ints) -> list[Symptom]:

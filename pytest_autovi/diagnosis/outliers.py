@@ -134,7 +134,7 @@ def outlier_symptom(case: Case, trimmed: Trimmed, rows: Ints, evidence: float) -
         fitted=fit.fitted[drawn],
         t=trimmed.t[drawn],
         marked=np.isin(drawn, rows),
-        positions=drawn if fit.rows.kept is None else fit.rows.kept[drawn],
+        positions=fit.rows.positions_given(drawn),
         n=fit.n,
     )
     severity = MODERATE if max(share, 1 - 1 / max(gained, 1e-9)) >= _GROSS_SHARE else WEAK

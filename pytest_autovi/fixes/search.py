@@ -134,8 +134,7 @@ class _Search:
             )
 
         named = [row for f in result.findings if f.pattern == OUTLIERS for row in f.rows]
-        kept = self._fit.rows.kept
-        self._is_outlier = np.isin(np.arange(self._fit.n) if kept is None else kept, named)
+        self._is_outlier = np.isin(self._fit.rows.positions_given(np.arange(self._fit.n)), named)
         self._passed_over = [(trial, result)]
         while self._passed_over and self._refits > 0:
             if fix := self._along_a_path(*self._passed_over.pop(0)):
