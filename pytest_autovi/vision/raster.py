@@ -136,7 +136,7 @@ class Binning:
 
     @cached_property
     def _offsets(self) -> Ints:
-        return np.asarray(self._bins * np.intp(CHANNELS))
+        return self._bins.astype(np.intp) * CHANNELS
 
     @cached_property
     def _good_plot(self) -> tuple[Floats, Floats]:
