@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -93,7 +92,12 @@ def network(path: str | None = None) -> Network:
 
 @cache
 def _shipped() -> bytes:
-    return (files("pytest_autovi.models") / "vss.tflite").read_bytes()
+    """A wheel carries it inside the package. A clone, which shadows any install, has it beside."""
+    package = Path(__file__).parents[1]
+    installed, in_clone = (
+        folder / "vss.tflite" for folder in (package / "models", package.parent / "tflite_models")
+    )
+    return (installed if installed.exists() else in_clone).read_bytes()
 
 
 _stderr_lock = threading.Lock()
