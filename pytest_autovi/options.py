@@ -8,7 +8,14 @@ from numbers import Integral, Real
 from typing import Any
 
 from pytest_autovi.errors import CannotCheck, choices
-from pytest_autovi.patterns import ALLOWABLE, BIAS, NON_LINEARITY, SEVERITIES
+from pytest_autovi.patterns import (
+    ALLOWABLE,
+    BIAS,
+    NON_LINEARITY,
+    RESIDUAL_PATTERNS,
+    SEVERITIES,
+    STRONG,
+)
 
 FAMILIES = ("normal", "poisson", "binomial", "gamma", "negative binomial", "tweedie")
 METRICS = ("rmse", "mae", "wape", "deviance", "log_loss", "pinball")
@@ -53,7 +60,14 @@ class Options:
                 raise CannotCheck(f"The option {name!r} doesn't apply to this kind of check.")
             if name not in known:
                 raise CannotCheck(f"There is no option {name!r}. {choices(name, known)}")
-        return cls(**{name: _RULES[name](name, value) for name, value in given.items()})
+        options = cls(**{name: _RULES[name](name, value) for name, value in given.items()})
+        if "extra" not in known and (patterns := options.allow & RESIDUAL_PATTERNS):
+            raise CannotCheck(
+                f"allow={min(patterns)!r} is for residual checks. A baseline already accepts the "
+                "flaws that the model had when it was made. Leave allow out; to accept a worse "
+                "model, make the baseline again."
+            )
+        return options
 
 
 NAMES = tuple(field.name for field in fields(Options))
@@ -61,6 +75,21 @@ _SHARED = ("alpha", "allow", "against", "family", "min_severity", "null_draws", 
 CHECK_OPTIONS = (*_SHARED, "extra", "time", "groups", "coords", "boot_draws")
 NO_WORSE_OPTIONS = (*_SHARED, "metric", "margin")
 DRIFT_OPTIONS = (*_SHARED, "max_input_shift", "exempt", "late_labels", "history", "label")
+
+
+def shared_with(accepted: tuple[str, ...], shared: Mapping[str, Any]) -> dict[str, Any]:
+    """Of the settings that several checks share, those that reach a check that takes `accepted`.
+
+    What relaxes residual checks never relaxes a comparison with a baseline.
+    """
+    options = {k: v for k, v in shared.items() if k in accepted or k not in NAMES}
+    if "extra" not in accepted:
+        options.pop("against", None)
+        if options.get("min_severity") == STRONG:
+            del options["min_severity"]
+        if "allow" in options:
+            options["allow"] = allowed_patterns(options["allow"]) - RESIDUAL_PATTERNS
+    return options
 
 
 def names_in(text: str) -> list[str]:

@@ -21,6 +21,8 @@ ALLOWABLE = (
     BROKEN_INPUT,
 )
 
+RESIDUAL_PATTERNS = frozenset(ALLOWABLE) - {BROKEN_INPUT}
+
 # With these allowed, a model is held only to errors that average zero everywhere.
 SPREAD_AND_SHAPE = frozenset({HETEROSKEDASTICITY, NON_NORMALITY})
 

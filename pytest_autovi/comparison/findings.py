@@ -66,27 +66,22 @@ class Judge:
     to_metric: float  # the power that turns a mean loss into the metric
     unit: float = 1.0  # and the factor
 
-    def symptoms(self, allowed: frozenset[str]) -> list[Symptom]:
+    def symptoms(self) -> list[Symptom]:
         overall, found = self.overall, []
         severity = severity_past(overall.share, self.margin)
         grown = overall.evidence > _SUPPORTED and overall.share > 0
         if overall.tail_evidence > CLEAR and self.far[0] <= max(
             20, 0.02 * self.bins.new.rows[0].sum()
         ):
-            if OUTLIERS not in allowed:
-                found.append(self._outliers())
+            found.append(self._outliers())
             grown = grown and self._capped_growth > self.margin
         systematic, explained = self._systematic()
         segment = self._segment(gathered_only=grown and severity != WEAK)
         if systematic and grown and explained > _MOSTLY:
             found.append(replace(systematic, at_least=max(severity, systematic.at_least, key=rank)))
         else:
-            if (
-                segment
-                and HETEROSKEDASTICITY not in allowed
-                and not (
-                    systematic and systematic.view == segment.view and systematic.at_least != WEAK
-                )
+            if segment and not (
+                systematic and systematic.view == segment.view and systematic.at_least != WEAK
             ):
                 found.append(
                     replace(
@@ -94,7 +89,7 @@ class Judge:
                         at_least=max(severity if grown else WEAK, segment.at_least, key=rank),
                     )
                 )
-            elif grown and DISPERSION not in allowed:
+            elif grown:
                 found.append(self._grown(severity))
             if systematic and systematic.at_least != WEAK:
                 found.append(systematic)

@@ -21,7 +21,6 @@ from pytest_autovi.lineup.max_t import max_t
 from pytest_autovi.lineup.verdict import conclude
 from pytest_autovi.nulls.noise import Noise
 from pytest_autovi.options import Options
-from pytest_autovi.patterns import DISPERSION, HETEROSKEDASTICITY, OUTLIERS
 from pytest_autovi.result import Change, Result, Sketch
 from pytest_autovi.vision.network import network
 
@@ -42,25 +41,21 @@ def judged(
 ) -> Result:
     """`evidence` is that of the metric's own loss, and of a loss with a shorter tail. `weights`
     share alpha among "loss", "robust", "bias", "tail", "segments" and "plots"."""
-    bins, overall, tally, allowed = judge.bins, judge.overall, today.tally, options.allow
+    bins, overall, tally = judge.bins, judge.overall, today.tally
     noise = Noise(options.seed, bins.real)
     plots = ShiftPlots(bins, network(options.vss_model), weights["plots"])
-    counted = [DISPERSION not in allowed] * 2 + [
-        judge.bias_margin is not None,
-        OUTLIERS not in allowed,
-    ]
+    counted = [True, True, judge.bias_margin is not None, True]
     real = np.array([*evidence, overall.bias_evidence, overall.tail_evidence]) * counted
     totals = Evidence([weights[k] for k in ("loss", "robust", "bias", "tail")], _LOSS_CORRELATION)
     detectors: list[Detector] = [plots]
-    if not allowed & {DISPERSION, HETEROSKEDASTICITY} and bins.judged.any():
+    if bins.judged.any():
         detectors.append(WorstSegment(bins, weights["segments"]))
     lineups = [
         Lineup(bins.real, partial(bins.draw, noise), detectors),
         Lineup(real, partial(totals.draw, noise), [totals]),
     ]
     outcome = max_t(lineups, options)
-    allowed |= {HETEROSKEDASTICITY} if DISPERSION in allowed else set()
-    symptoms = judge.symptoms(allowed) if outcome.p_value <= options.alpha else []
+    symptoms = judge.symptoms() if outcome.p_value <= options.alpha else []
 
     def sketch(view: int, reported: Sequence[Symptom]) -> Sketch:
         shifts = lineups[0].first_plots(whole=True).reshape(-1, 2, *bins.rows.shape)[:, 0, view]

@@ -16,6 +16,7 @@ from pytest_autovi.options import (
     Options,
     from_text,
     names_in,
+    shared_with,
     truth_of,
 )
 from pytest_autovi.wording import printable
@@ -109,7 +110,8 @@ def _entry(name: str, key: yaml.Node, defaults: dict[str, Any], own: dict[str, A
             "A baseline has no extra views or arrangement. Name columns in 'features'."
         )
     accepted = DRIFT_OPTIONS if drift else NO_WORSE_OPTIONS if no_worse else (*CHECK_OPTIONS, "fix")
-    options = {k: v for k, v in values.items() if k in own or k in (*accepted, "warn_only")}
+    options = shared_with(accepted, {k: v for k, v in values.items() if k not in own})
+    options |= {k: v for k, v in values.items() if k in own}
     Options.of({k: v for k, v in options.items() if k != "warn_only"}, accepted)
     return Entry(name, key.start_mark.line + 1, source, options, accepted, drift, no_worse)
 

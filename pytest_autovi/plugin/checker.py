@@ -12,7 +12,13 @@ from typing import Any
 import pytest
 
 from pytest_autovi.errors import CannotCheck, ResidualsNotOk
-from pytest_autovi.options import CHECK_OPTIONS, DRIFT_OPTIONS, NAMES, NO_WORSE_OPTIONS, Options
+from pytest_autovi.options import (
+    CHECK_OPTIONS,
+    DRIFT_OPTIONS,
+    NO_WORSE_OPTIONS,
+    Options,
+    shared_with,
+)
 from pytest_autovi.plugin import names, settings
 from pytest_autovi.plugin.pending import Pending, Queue
 from pytest_autovi.reports.records import FAILED, UNCHECKED, Record
@@ -165,8 +171,7 @@ class Checker:
                     "The autovi marker takes only keywords, as in autovi(alpha=0.01)."
                 )
             shared |= marker.kwargs
-        # Shared settings may be meant for another kind of check; an argument can't be.
-        options = {k: v for k, v in shared.items() if k in accepted or k not in NAMES} | given
+        options = shared_with(accepted, shared) | given
         warn_only = options.pop("warn_only")
         if not isinstance(warn_only, bool):
             raise CannotCheck(f"warn_only must be True or False, not {warn_only!r}.")

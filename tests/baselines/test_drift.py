@@ -59,13 +59,9 @@ def test_a_claim_rate_that_rises_fails(rng):
     assert first(check_drift(claims(1.3), baseline=baseline))[0] == "bias"
 
 
-def test_allow_accepts_a_change_of_spread_but_not_of_mean(rng, baseline):
-    assert check_drift(
-        scored(rng, 3000, lambda X, e: 1.5 * e), baseline=baseline, allow="dispersion"
-    )
-    assert not check_drift(
-        scored(rng, 3000, lambda X, e: 1.5 * e + 1), baseline=baseline, allow="dispersion"
-    )
+def test_a_residual_pattern_cannot_be_allowed(rng, baseline):
+    with pytest.raises(CannotCheck, match="is for residual checks"):
+        check_drift(scored(rng, 3000), baseline=baseline, allow="dispersion")
 
 
 def test_inputs_that_move_are_reported_and_gated_only_on_request(rng, baseline):

@@ -114,3 +114,21 @@ def test_a_gate_is_told_from_a_workflow_by_its_keys_not_its_folder(project):
     (folder / "Autovi.YAML").write_text("checks:\n  a: {data: gone.csv}")
     (folder / "ci.autovi.yml").write_text("on: push\njobs:\n  a: {}")
     project.runpytest().assert_outcomes(failed=1)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("allow", "dispersion"), ("min_severity", "strong"), ("against", "other")]
+)
+def test_a_setting_for_residual_checks_never_loosens_a_comparison(project, key, value):
+    p, noise, harm = np.random.default_rng(2).normal(size=(3, 3000))
+    frame = pd.DataFrame({"y": p + noise, "p": p + 0.4 * harm})
+    frame.to_csv(project.path / "d.csv", index=False)
+    Baseline.of(from_predictions(frame.y, p)).save(project.path / "b.yaml")
+    entry = "checks:\n  m: {data: d.csv, y: y, prediction: p, no_worse: b.yaml}"
+    for flags, defaults in [
+        ([f"--autovi-{key.replace('_', '-')}={value}"], ""),
+        ([], f"defaults: {{{key}: {value}}}\n"),
+    ]:
+        (project.path / "autovi.yaml").write_text(defaults + entry)
+        project.runpytest("--autovi-plots=none", *flags)
+        assert [check["verdict"] for check in project.checks()] == ["failed"]
