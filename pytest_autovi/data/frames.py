@@ -1,13 +1,13 @@
 """Any library's table as named columns."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pytest_autovi.errors import CannotCheck
+from pytest_autovi.errors import CannotCheck, choices
 
 
 def columns_of(table: Any) -> list[tuple[Any, Any]] | None:
@@ -39,6 +39,19 @@ def frame_of(table: Any) -> pd.DataFrame | None:
     if columns is None:
         return None
     return pd.DataFrame({name: getattr(column, "array", column) for name, column in columns})
+
+
+def by_name(table: Any, names: Sequence[Any]) -> Any:
+    """The columns that a model was fitted on, in its order. A matrix has no names to go by."""
+    frame = frame_of(table)
+    if frame is None:
+        return table
+    if lacking := [name for name in names if name not in frame]:
+        raise CannotCheck(
+            f"X has no column {lacking[0]!r}, which the model was fitted on. "
+            f"{choices(lacking[0], frame)} To go by position, pass X.to_numpy()."
+        )
+    return frame[list(names)]
 
 
 def copy_of(table: Any) -> Any:

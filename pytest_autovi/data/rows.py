@@ -19,6 +19,7 @@ class Rows:
     kept: Ints | None = None  # the position of each of the fit's rows among them; None for all
     labels: Any = None  # the pandas index of the fit's rows, if they came with one
     dropped: int = 0  # how many were left out for missing values
+    relabelled: Any = None  # the fit's own frame, if its library threw the rows' labels away
 
     def take(self, rows: Ints) -> "Rows":
         labels = None if self.labels is None else self.labels[rows]
@@ -35,7 +36,16 @@ class Rows:
     def column(self, values: Any, name: str) -> Variable:
         """A column on the fit's rows: by label if both have labels, or else by position."""
         whole, rows = variable(values, name), self._positions(values, name)
-        return whole if rows is None else whole.take(rows)
+        column = whole if rows is None else whole.take(rows)
+        if self.relabelled is not None and isinstance(values, pd.Series):
+            own = self.relabelled.get(values.name)
+            if own is None or not _same_column(column, variable(own, name)):
+                raise CannotCheck(
+                    f"This model keeps no row labels, and {name!r} isn't a column of its data in "
+                    "the order that it was fitted on. Take it from that frame, or pass values in "
+                    "that order with .to_numpy()."
+                )
+        return column
 
     def columns(self, table: Any, name: str) -> dict[str, Variable]:
         if table is None:
@@ -95,6 +105,14 @@ class Table:
             {name: feature.take(kept) for name, feature in self.features.items()},
             replace(self.rows.take(kept), dropped=len(missing) - len(kept)),
         )
+
+
+def _same_column(a: Variable, b: Variable) -> bool:
+    def cells(column: Variable) -> Any:
+        levels = column.levels
+        return pd.Series(column.values if levels is None else np.array(levels)[column.values])
+
+    return bool(cells(a).equals(cells(b)))
 
 
 def _shared_index(parts: list[tuple[str, Any]]) -> Any:

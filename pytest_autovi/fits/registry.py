@@ -63,6 +63,18 @@ def as_fit(model: Any, X: Any = None, y: Any = None, family: str | None = None) 
         return _with_family(model, family)
     if adapter := _registered.get(type(model)):
         return _with_family(adapter(model, X, y), family)
+    try:
+        return _from_library(model, X, y, family)
+    except (CannotCheck, MemoryError):
+        raise
+    except Exception as error:  # other libraries' objects come in more states than can be listed
+        raise CannotCheck(
+            f"This {type(model).__name__} can't be read ({type(error).__name__}: {error}). If it "
+            "is fitted, check its held-out predictions with from_predictions(y, predictions, X=X)."
+        ) from error
+
+
+def _from_library(model: Any, X: Any, y: Any, family: str | None) -> Fit:
     packages = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
     for package in ("statsmodels", "pyfixest", "linearmodels"):
         if package in packages:

@@ -30,7 +30,7 @@ def in_sample(results: Any) -> Fit:
         columns = dict(zip(model.exog_names, matrix.T, strict=True))
         seasons = [term for term in columns if term.startswith("s(")]
         X = stored.predictors({k: v for k, v in columns.items() if k not in seasons}, {}, rows)
-        fields = {"rows": rows, "X": X, **_declared(results, matrix)}
+        fields = {"rows": rows, "X": X, **_declared(results, matrix, resid)}
     y = np.asarray(model.endog, np.float64).ravel()[kept]
     fields.setdefault("arrangement", Arrangement(time=kept * 1.0))
     design = Design(matrix, coefficients=stored.coefficients(results))
@@ -40,9 +40,7 @@ def in_sample(results: Any) -> Fit:
 def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:
     """The new rows are those that follow the fitted ones."""
     model = results.model
-    if y is None:
-        raise CannotCheck("One-step predictions need the outcomes before them, so give y.")
-    outcome = np.asarray(y, np.float64)
+    outcome = new_rows.following(model, X, y)
     if type(model).__name__ == "GLSAR":
         level = new_rows.predicted(results, X)
         errors = np.r_[model.endog - model.exog @ np.asarray(results.params), outcome - level]
@@ -50,7 +48,7 @@ def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:
             level + np.convolve(errors, np.r_[0, model.rho])[len(model.endog) : len(errors)]
         )
     else:
-        exog = None if X is None else np.vstack([model.exog, np.asarray(X).reshape(len(y), -1)])
+        exog = None if X is None else np.vstack([model.exog, new_rows.matrix(model, X)])
         try:
             whole = results.apply(np.r_[np.ravel(model.endog), outcome], exog)
         except (ValueError, TypeError) as error:
@@ -61,9 +59,20 @@ def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:
     return fit.arranged(Arrangement(time=np.arange(float(fit.n))))
 
 
-def _declared(results: Any, matrix: Floats) -> dict[str, Any]:
-    """AutoReg doesn't record its kind of standard errors. Plain ones are a multiple of this."""
-    ratios = np.diag(results.cov_params()) / np.diag(np.linalg.pinv(matrix.T @ matrix))
-    return (
-        {} if np.allclose(ratios, ratios[0], rtol=1e-3, atol=0) else stored.robust_errors("robust")
-    )
+def _declared(results: Any, matrix: Floats, resid: Floats) -> dict[str, Any]:
+    """AutoReg doesn't record its kind of standard errors, so each kind is tried against its own."""
+    inverse = np.linalg.pinv(matrix)
+    unexplained = (1 - np.einsum("ij,ji->i", matrix, inverse)).clip(1e-12)
+
+    def rests_on(variances: Floats) -> bool:
+        ratios = np.diag(results.cov_params()) / (np.square(inverse) @ variances)
+        # Small-sample corrections differ, but are the same for every coefficient.
+        correction = len(resid) / max(len(resid) - matrix.shape[1], 1)
+        return any(np.allclose(ratios, factor, rtol=1e-6) for factor in (1, correction))
+
+    squares = resid * resid
+    if not matrix.shape[1] or rests_on(np.full(len(resid), squares.mean())):
+        return {}
+    if any(rests_on(squares / unexplained**power) for power in (0, 1, 2)):
+        return stored.robust_errors("robust")
+    return stored.robust_errors("HAC", Arrangement(time=np.arange(float(len(resid)))))

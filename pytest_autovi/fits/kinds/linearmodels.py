@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pytest_autovi.data.frames import by_name
 from pytest_autovi.data.rows import Rows
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.fit import Fit
-from pytest_autovi.fits.kinds import stored
+from pytest_autovi.fits.kinds import new_rows, stored
 from pytest_autovi.fits.kinds.least_squares import least_squares_fit
 from pytest_autovi.fits.kinds.predictions import predictions_fit
 from pytest_autovi.nulls.design import Design
@@ -53,7 +54,8 @@ def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:
         raise CannotCheck("New rows have no time effects yet. Check this PanelOLS in sample.")
     if not isinstance(X, pd.DataFrame) or X.index.nlevels != 2:
         raise CannotCheck("X must be a frame whose index holds the entity and the time.")
-    by_formula = {"data": X} if model.formula else {"exog": X[names]}
+    by_formula = {"data": X} if model.formula else {"exog": by_name(X, names).set_axis(X.index)}
+    new_rows.require_same_scale(model.dependent.vars[0], {}, model.dependent.values2d, X, y)
     effects = results.estimated_effects.iloc[:, 0].groupby(level=0).mean()
     predictions = results.predict(**by_formula).iloc[:, 0].reindex(X.index)
     predictions += effects.reindex(X.index.get_level_values(0)).to_numpy()

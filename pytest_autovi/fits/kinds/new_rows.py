@@ -1,11 +1,16 @@
 """What statsmodels results have in common on rows that they were not fitted to."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from pytest_autovi.arrays import Floats
 from pytest_autovi.data.columns import vector
-from pytest_autovi.data.frames import columns_of, copy_of, frame_of
+from pytest_autovi.data.frames import by_name, columns_of, copy_of, frame_of
+from pytest_autovi.data.rows import Table
+from pytest_autovi.data.terms import names_in
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.fit import Fit
@@ -24,7 +29,8 @@ def new_rows_fit(
 ) -> Fit:
     model = results.model
     frame = stored.stored_frame(model)
-    _require_same_scale(model, frame, y)
+    if frame:
+        require_same_scale(model.endog_names, frame, model.endog, X, y)
     if frame and (columns := dict(columns_of(X) or ())):
         used = stored.columns_used(model.exog_names, frame) + fields.pop("also", [])
         X = {name: columns[name] for name in used if name in columns}
@@ -38,7 +44,7 @@ def predicted(model: Any, X: Any, *, as_frame: bool = True, **keywords: Any) -> 
     """statsmodels puts rows with missing values back by label, so it gets them numbered."""
     if X is None:
         raise CannotCheck("Give both X and y to check new rows, or neither to check the fit's own.")
-    frame = frame_of(X) if as_frame else None
+    frame = frame_of(as_fitted(getattr(model, "model", None), X)) if as_frame else None
     try:
         # On a copy: a step with copy=False would otherwise change the user's data.
         return np.asarray(model.predict(copy_of(X) if frame is None else frame, **keywords))
@@ -49,6 +55,45 @@ def predicted(model: Any, X: Any, *, as_frame: bool = True, **keywords: Any) -> 
         ) from error
 
 
+def as_fitted(model: Any, X: Any) -> Any:
+    """Without a formula, statsmodels takes a frame's columns by position, whatever their names."""
+    data = getattr(model, "data", None)
+    # An ARIMA puts its trend among the predictors, and keeps those that it was given apart.
+    exog = getattr(model, "_input_exog", getattr(data, "orig_exog", None))
+    if getattr(data, "frame", None) is not None or (columns := columns_of(exog)) is None:
+        return X
+    return by_name(X, [name for name, _ in columns])
+
+
+def following(model: Any, X: Any, y: Any) -> Floats:
+    """The outcomes of the rows that continue a time series."""
+    if y is None:
+        raise CannotCheck("One-step predictions need the outcomes before them, so give y.")
+    table, fitted = Table.of(X, y=y), model.data.row_labels
+    labels, is_dated = table.rows.labels, isinstance(fitted, pd.DatetimeIndex | pd.PeriodIndex)
+    in_order = labels is None or fitted is None or not fitted.is_monotonic_increasing
+    in_order = in_order or labels.is_monotonic_increasing
+    if is_dated and isinstance(labels, type(fitted)) and len(labels):
+        whole = fitted.append(labels)
+        in_order = whole.is_monotonic_increasing and whole.is_unique
+        if step := getattr(getattr(model, "_index", fitted), "freq", None):
+            in_order = in_order and bool((whole[len(fitted) - 1 : -1] + step == labels).all())
+    if not in_order:
+        raise CannotCheck(
+            "By their index, the new rows aren't those that follow the fitted ones, in order and "
+            "with no gap. Sort them, and give any missing time a row with NaN as its outcome."
+        )
+    return table.numbers["y"]
+
+
+def matrix(model: Any, X: Any) -> Floats:
+    """New predictors (rows, columns), in the model's order."""
+    exog = as_fitted(model, X)
+    frame = frame_of(exog)
+    values = np.asarray(exog if frame is None else frame, np.float64)
+    return values.reshape(len(values), -1)
+
+
 def refuse_for_lack_of(results: Any, what: str, keywords: str) -> CannotCheck:
     return CannotCheck(
         f"This {type(results.model).__name__} has {what}, which X and y don't give "
@@ -57,17 +102,23 @@ def refuse_for_lack_of(results: Any, what: str, keywords: str) -> CannotCheck:
     )
 
 
-def _require_same_scale(model: Any, frame: dict[str, Any], y: Any) -> None:
-    """A model of log(price) predicts log(price), and is easily given the prices themselves."""
-    column = stored.outcome_column(model, frame)
-    if column is None or column == model.endog_names or model.endog is None or y is None:
+def require_same_scale(target: Any, frame: Mapping[str, Any], fitted: Any, X: Any, y: Any) -> None:
+    """A model of log(price) predicts log(price), and is easily given the prices themselves.
+
+    `frame` holds the columns that it was fitted on, and `fitted` the values of its `target` there.
+    """
+    if not isinstance(target, str) or y is None or fitted is None:
         return
-    raw, given = vector(frame[column], column), vector(y, "y")
+    columns = dict(columns_of(X) or ()) | dict(frame)
+    used = {name for name in names_in(target) if name in columns}
+    if len(used) != 1 or target in columns:
+        return
+    column, given = used.pop(), vector(y, "y")
     if np.isnan(given).all():
         return
-    new, plain, fitted = (np.nanquantile(v, [0.1, 0.5, 0.9]) for v in (given, raw, model.endog))
-    if 3 * np.abs(new - plain).sum() < np.abs(new - fitted).sum():
+    raw = vector(columns[column], column)
+    new, plain, own = (np.nanquantile(v, [0.1, 0.5, 0.9]) for v in (given, raw, fitted))
+    if 3 * np.abs(new - plain).sum() < np.abs(new - own).sum():
         raise CannotCheck(
-            f"The model predicts {model.endog_names}, but y looks like plain {column}. "
-            f"Pass {model.endog_names} as y."
+            f"The model predicts {target}, but y looks like plain {column}. Pass {target} as y."
         )

@@ -1,6 +1,7 @@
 """What an estimator was trained to predict, read through any wrappers around it."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +16,17 @@ _ROBUST_CLASSES = {"HuberRegressor", "RANSACRegressor", "TheilSenRegressor", "SV
 
 # Parts of the names of losses, in scikit-learn, LightGBM, XGBoost and CatBoost.
 _MEDIAN_LOSSES = ("absolute", "l1", "mae")
-_ROBUST_LOSSES = ("huber", "fair", "mape", "percentage", "epsilon_insensitive", "squaredlog")
-_SCORE_LOSSES = ("rank", "multi", "softmax", "survival", "logitraw", "hinge")
+_ROBUST_LOSSES: tuple[str, ...] = (
+    "huber",
+    "fair",
+    "mape",
+    "percentage",
+    "epsilon_insensitive",
+    "squaredlog",
+)
+_ROBUST_LOSSES += ("expectile", "logcosh", "lq", "loglinquantile")
+_SCORE_LOSSES: tuple[str, ...] = ("rank", "multi", "softmax", "survival", "logitraw", "hinge")
+_SCORE_LOSSES += ("cox", "query", "pair", "uncertainty")
 
 
 @dataclass(frozen=True)
@@ -30,9 +40,15 @@ class Objective:
 
 def objective_of(estimator: Any) -> Objective:
     name = type(estimator).__name__
+    if name == "CVBooster":
+        raise CannotCheck(
+            "A CVBooster holds one model for each fold. Check one of its boosters on rows that it "
+            "didn't see, or give their out-of-fold predictions to from_predictions."
+        )
     if steps := getattr(estimator, "steps", None):
         return objective_of(steps[-1][1])
-    if hasattr(estimator, "predict_proba") or getattr(estimator, "classes_", None) is not None:
+    classes = getattr(estimator, "classes_", None)  # a CatBoost regressor's is empty
+    if hasattr(estimator, "predict_proba") or (classes is not None and len(classes)):
         raise CannotCheck(
             f"{name} is a classifier, and class labels have no residuals. Check its probabilities: "
             "from_predictions(y, model.predict_proba(X)[:, 1], X=X, family='binomial')."
@@ -80,6 +96,17 @@ def _loss_of(estimator: Any) -> tuple[str, Any]:
         booster = getattr(estimator, "booster_", estimator)
         objective = booster.dump_model(num_iteration=1).get("objective", "")
         return objective, booster.params.get("alpha", 0.9)
+    if "catboost" in libraries and estimator.is_fitted():
+        loss, _, settings = estimator.get_all_params()["loss_function"].lower().partition(":")
+        if loss in ("poisson", "tweedie", "logloss", "crossentropy") and not any(
+            cls.__name__ == "CatBoostRegressor" for cls in type(estimator).__mro__
+        ):
+            raise CannotCheck(
+                f"With the loss {loss!r}, a plain CatBoost model predicts on its link's scale. "
+                "Give its predictions on the outcome's scale to from_predictions."
+            )
+        alpha = re.search(r"alpha=([^;]+)", settings)
+        return loss, float(alpha[1]) if alpha else 0.5
     level = getattr(estimator, "quantile", None)
     if type(estimator).__name__ == "QuantileRegressor":
         return "quantile", level

@@ -24,9 +24,8 @@ def in_sample(model: Any) -> Fit:
         )
     data, names = model._data.reset_index(drop=True), [str(name) for name in model._coefnames]
     n, dropped = len(data), np.array(sorted(model._na_index), np.intp)
-    rows = Rows(
-        n + len(dropped), np.delete(np.arange(n + len(dropped)), dropped), None, len(dropped)
-    )
+    kept = np.delete(np.arange(n + len(dropped)), dropped)
+    rows = Rows(n + len(dropped), kept, dropped=len(dropped), relabelled=data)
     y, resid = model._Y_untransformed.to_numpy(np.float64).ravel(), np.ravel(model.resid())
     weights = np.ravel(model._weights) if model._has_weights else None
     root = np.ones(n) if weights is None else np.sqrt(weights)
@@ -55,6 +54,9 @@ def in_sample(model: Any) -> Fit:
 
 
 def held_out(model: Any, X: Any, y: Any, family: str | None) -> Fit:
+    if hasattr(model, "_data"):
+        fitted = model._Y_untransformed.to_numpy(np.float64)
+        new_rows.require_same_scale(model._depvar, dict(model._data.items()), fitted, X, y)
     predictions, columns = new_rows.predicted(model, X), dict(columns_of(X) or ())
     features = {k: columns[k] for k in stored.columns_used(list(model._coefnames), columns)}
     claims = _declared(model, None)
@@ -65,7 +67,7 @@ def held_out(model: Any, X: Any, y: Any, family: str | None) -> Fit:
 def _declared(model: Any, data: Any) -> dict[str, Any]:
     """Without `data`, the arrangement is left for the caller to give."""
     kind = model._vcov_type_detail
-    if model._vcov_type == "iid":
+    if model._vcov_type in ("iid", ""):  # a model of effects alone has no standard errors
         return {}
     if model._vcov_type == "hetero":
         return stored.robust_errors(kind)

@@ -9,7 +9,7 @@ from pytest_autovi.data.rows import Rows
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.errors import refitted
 from pytest_autovi.fits.fit import Fit
-from pytest_autovi.fits.kinds import stored
+from pytest_autovi.fits.kinds import new_rows, stored
 from pytest_autovi.fits.kinds.least_squares import least_squares_fit
 from pytest_autovi.nulls.design import Design
 from pytest_autovi.views.arrangement import Arrangement
@@ -22,8 +22,10 @@ def in_sample(results: Any) -> Fit:
 
 def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:
     """The new rows are those that follow the fitted ones."""
+    outcome = new_rows.following(results.model, X, y)
+    exog = None if X is None else new_rows.matrix(results.model, X)
     try:
-        extended = results.extend(np.asarray(y, np.float64), None if X is None else np.asarray(X))
+        extended = results.extend(outcome, exog)
     except (ValueError, TypeError, NotImplementedError) as error:
         raise CannotCheck(f"The model can't be extended by these rows: {error}") from None
     return _innovations(extended, held_out=True, names=results.model.exog_names)
@@ -31,11 +33,11 @@ def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:
 
 def _innovations(results: Any, *, held_out: bool, names: list[str] | None = None) -> Fit:
     model = results.model
-    if results.standardized_forecasts_error is None:
+    if results.standardized_forecasts_error is None or results.forecasts_error_cov is None:
         raise CannotCheck("This fit kept no innovations. Refit it without low_memory=True.")
     y, fitted = model.endog[:, 0], results.forecasts[0]
-    # The first rows only start the filter off.
-    burn = max(results.loglikelihood_burn, results.nobs_diffuse)
+    # The first rows only start the filter off. An extended model still reports them, wrongly.
+    burn = 0 if held_out else max(results.loglikelihood_burn, results.nobs_diffuse)
     kept = np.flatnonzero(~np.isnan(y) & (np.arange(len(y)) >= burn))
     rows = Rows(len(y), labels=model.data.row_labels, dropped=int(np.isnan(y).sum())).take(kept)
     exog = np.empty((len(y), 0)) if model.exog is None else model.exog

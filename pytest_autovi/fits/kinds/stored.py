@@ -77,7 +77,9 @@ def declared(results: Any) -> dict[str, Any]:
     if time is not None:
         return robust_errors(kind, Arrangement(time=np.asarray(time, np.float64)))
     if kind.upper() == "HAC":
-        return robust_errors(kind, Arrangement(time=np.arange(float(results.nobs))))
+        endog = results.model.endog  # GLSAR's nobs leaves out its first rows
+        rows = results.nobs if endog is None else len(endog)
+        return robust_errors(kind, Arrangement(time=np.arange(float(rows))))
     return robust_errors(kind, Arrangement())
 
 
