@@ -19,7 +19,13 @@ _DATE = (
     r"|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}\b"
 )
 _ZONE = r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)$"
+_ISO = re.compile(r"[12]\d{3}-(0[1-9]|1[0-2])(-(0[1-9]|[12]\d|3[01])([T ]\d\d:\d\d\S*( UTC)?)?)?")
 _SHORT_YEAR = re.compile(r"^(\d{1,2}[-/. ]\w{1,9}[-/. ])(\d\d)\b")
+
+
+def are_iso_dates(texts: Any) -> bool:
+    """Whether every text is a date with its year first, or a year and a month."""
+    return len(texts) > 0 and all(map(_ISO.fullmatch, texts))
 
 
 def converted(
@@ -45,6 +51,8 @@ def converted(
         return bool(2 * rows[found.notna().to_numpy()].sum() >= rows[present].sum())
 
     text, values = text.where(text != ""), None
+    if kind is None and are_iso_dates(text[present]):
+        kind = DATES
     if kind == DATES or (kind is None and is_most(text.where(text.str.match(_DATE, na=False)))):
         readings = _dates(text.where(present), dialect.day_first)
         values = max(readings, key=lambda dates: int(dates.count()))

@@ -1,6 +1,5 @@
 """A Parquet file, or a folder or glob of them. Columns keep their own types."""
 
-import glob
 from collections.abc import Iterator
 from copy import copy
 from pathlib import Path
@@ -8,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import dataset
 from pyarrow.parquet import ParquetFile
 
-from pytest_autovi.data.cells import converted
+from pytest_autovi.data.cells import are_iso_dates, converted
 from pytest_autovi.data.dialect import CATEGORIES, DATES, LABELS, NUMBERS, Dialect
+from pytest_autovi.data.folders import data_files, folder_keys
 from pytest_autovi.data.reader import DataFile, Upload
 from pytest_autovi.errors import CannotCheck
 
@@ -31,19 +30,9 @@ class ParquetFiles(DataFile):
                     (pa.py_buffer(data.content) if isinstance(data, Upload) else data, {}, None)
                 ]
             else:
-                paths = (
-                    data.resolve()
-                    if data.is_dir()
-                    else sorted(glob.glob(str(data.absolute()), recursive=True))  # noqa: PTH207
-                )
-                found = (
-                    dataset.dataset(paths, format="parquet", partitioning="hive").get_fragments()
-                    if paths
-                    else ()
-                )
+                files = data_files(data)
                 self._pieces = [
-                    (f.path, dataset.get_partition_keys(f.partition_expression), None)
-                    for f in found
+                    (path, keys, None) for path, keys in zip(files, folder_keys(files), strict=True)
                 ]
             if not self._pieces:
                 raise FileNotFoundError
@@ -93,10 +82,14 @@ class ParquetFiles(DataFile):
             raise CannotCheck(f"column {name!r} holds lists or records, not one value a row")
         if kind in (CATEGORIES, LABELS) or pa.types.is_dictionary(array.type):
             array = array.cast(pa.string())  # or a null would turn 1 into 1.0
+        elif pa.types.is_decimal(array.type):
+            array = array.cast(pa.string()).cast(pa.float64())  # a direct cast isn't the nearest
         column = array.to_pandas(strings_to_categorical=True, date_as_object=False)
         is_text = isinstance(column.dtype, pd.CategoricalDtype)
         if is_text:
             column = column.cat.reorder_categories(sorted(column.cat.categories))
+        if is_text and kind is None and are_iso_dates(column.cat.categories):
+            kind = DATES
         if is_text and kind in (NUMBERS, DATES):
             return converted(column.rename(name), kind, ".", self.dialect)[0]
         return column

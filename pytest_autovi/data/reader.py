@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import warnings
 import zlib
 from collections.abc import Collection, Iterator, Mapping
@@ -22,6 +23,7 @@ from pytest_autovi.errors import CannotCheck, choices
 
 _BATCH_ROWS, _BATCH_CELLS = 500_000, 5_000_000
 _MAX_LINE = 1_000_000
+_PARQUET = re.compile(r"\.(parquet|parq|pq)(\.(gzip|gz|snappy|zstd?|brotli|lz4))?$", re.IGNORECASE)
 _OTHER_FORMATS = (".xls", ".xlsx", ".pkl", ".pickle", ".json", ".zip")
 
 Kinds = Mapping[str, str | None]  # of each wanted column; None is settled by the first batch
@@ -38,6 +40,11 @@ class Upload:
         return self.name
 
 
+def is_parquet(name: str) -> bool:
+    """Writers put the codec on either side, as in x.snappy.parquet and x.parquet.gzip."""
+    return bool(_PARQUET.search(name))
+
+
 def open_table(data: Path | Upload, wanted: Collection[str], dialect: Dialect) -> "DataFile":
     """`wanted` names columns that are expected, to find a text file's header by."""
     suffix = Path(data.name).suffix.lower()
@@ -46,7 +53,7 @@ def open_table(data: Path | Upload, wanted: Collection[str], dialect: Dialect) -
             f"{data} can't be read: only CSV, TSV and Parquet files are. Export it as one."
         )
     many = isinstance(data, Path) and (data.is_dir() or (not data.exists() and "*" in str(data)))
-    if suffix in (".parquet", ".pq") or many:
+    if many or is_parquet(data.name):
         from pytest_autovi.data.parquet import ParquetFiles
 
         return ParquetFiles(data, dialect)

@@ -14,6 +14,7 @@ from pytest_autovi.data.dialect import CATEGORIES, LABELS, NUMBERS
 from pytest_autovi.data.reader import DataFile, open_table
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.files import formulas
+from pytest_autovi.files.exports import require_least_squares
 from pytest_autovi.files.source import Source
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.kinds.predictions import from_predictions
@@ -33,6 +34,8 @@ def check_source(source: Source, options: dict[str, Any]) -> Result:
     source.require_labels()
     source, file, kinds = _open(source)
     frame = file.read(kinds)
+    if not (source.formula or source.prediction):
+        require_least_squares(source, file, frame)
     columns = {
         "extra": list(source.extra),
         "coords": list(source.coords),
