@@ -36,9 +36,9 @@ def test_a_workflows_commands_pass_on_the_example_project(project, name):
     workflow = yaml.safe_load((ROOT / f"examples/workflows/{name}.yml").read_text())
     assert workflow["permissions"] == {"contents": "read"}
     [job] = workflow["jobs"].values()
+    commit = "git -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m"
+    shell(f"git init -q && git add . && {commit} base && {commit} merge", project)
     for step in job["steps"]:
-        if step.get("uses", "").startswith("actions/checkout") and "path" in step["with"]:
-            shutil.copytree(ROOT / "examples/project", project / step["with"]["path"])
         if "run" in step and step["name"] != "Install":
             done = shell(step["run"], project, GITHUB_STEP_SUMMARY=str(project / "summary.md"))
             assert done.returncode == 0, done.stdout + done.stderr

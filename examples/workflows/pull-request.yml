@@ -14,6 +14,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
+          fetch-depth: 2  # the merge commit and its parents
           persist-credentials: false
       - uses: actions/setup-python@v7
         with:
@@ -26,13 +27,10 @@ jobs:
           pytest checks
           --junitxml=autovi-results/junit.xml
           --html=autovi-results/report.html --self-contained-html
-      - name: Fetch the base branch
+      # The merge's first parent is the true base. The event's own base can lag behind it.
+      - name: Check out the base branch
         if: ${{ !cancelled() }}
-        uses: actions/checkout@v7
-        with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          path: .base
-          persist-credentials: false
+        run: git worktree add --detach .base HEAD^1
       - name: Show any baseline that this pull request changes
         if: ${{ !cancelled() }}
         run: autovi diff .base . >> "$GITHUB_STEP_SUMMARY"
