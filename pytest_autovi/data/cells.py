@@ -25,7 +25,7 @@ _SHORT_YEAR = re.compile(r"^(\d{1,2}[-/. ]\w{1,9}[-/. ])(\d\d)\b")
 
 def are_iso_dates(texts: Any) -> bool:
     """Whether every text is a date with its year first, or a year and a month."""
-    return len(texts) > 0 and all(map(_ISO.fullmatch, texts))
+    return len(texts) > 0 and all(_ISO.fullmatch(str(text)) for text in texts)
 
 
 def converted(

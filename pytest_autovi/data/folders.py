@@ -1,6 +1,7 @@
 """The data files of a folder or glob, and the columns that its folders' names give."""
 
 import glob
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ def data_files(data: Path) -> list[Path]:
     """Every file but writers' own marks, whose names start with `_` or `.`, as `_SUCCESS` does."""
     root = _root(data)
     found = [data] if data.is_dir() else map(Path, glob.glob(str(data), recursive=True))  # noqa: PTH207
-    paths = {path.absolute() for top in found for path in (top, *top.rglob("*")) if path.is_file()}
+    paths = {path.absolute() for top in found for path in _files_under(top)}
     for folder in {parent for path in paths for parent in path.parents}:
         for mark, name in _TABLE_FORMATS.items():
             if any(folder.glob(mark)):
@@ -29,17 +30,17 @@ def data_files(data: Path) -> list[Path]:
                     f"{folder} is a {name} table, whose folder also holds rows that were replaced "
                     "or deleted. Export its current rows as Parquet"
                 )
-    files = []
+    files: dict[Path, Path] = {}  # by their targets, so that a link adds no file twice
     for path in sorted(paths):
         parts = path.relative_to(root).parts
         if not any(part.startswith(("_", ".")) and "=" not in part for part in parts):
-            files.append(path)
+            files.setdefault(path.resolve(), path)
         elif is_parquet(path.name):
             raise CannotCheck(
                 f"{path} may be data, or a writer's leftover, since a name in its path starts with "
                 "'_' or '.'. Rename it, or delete it"
             )
-    return files
+    return list(files.values())
 
 
 def folder_keys(files: list[Path]) -> list[dict[str, Any]]:
@@ -62,6 +63,11 @@ def folder_keys(files: list[Path]) -> list[dict[str, Any]]:
         }
         for keys in texts
     ]
+
+
+def _files_under(top: Path) -> list[Path]:
+    walk = os.walk(top, followlinks=True)
+    return [Path(at, name) for at, _, names in walk for name in names] if top.is_dir() else [top]
 
 
 def _root(data: Path) -> Path:

@@ -36,9 +36,11 @@ class ParquetFiles(DataFile):
                 ]
             if not self._pieces:
                 raise FileNotFoundError
-            path, keys, _ = self._pieces[0]
-            with _opened(path) as file:
-                self.names = list(dict.fromkeys([*file.schema_arrow.names, *keys]))
+            names: dict[str, None] = {}
+            for path, keys, _ in self._pieces:
+                with _opened(path) as file:
+                    names |= dict.fromkeys([*file.schema_arrow.names, *keys])
+            self.names = list(names)
 
     def parts(self) -> Iterator["ParquetFiles"]:
         """The same table in parts that can be read apart, in order."""
@@ -59,6 +61,8 @@ class ParquetFiles(DataFile):
         own = {name: self.names[place] for name, place in places.items()}
         for path, keys, groups in self._pieces:
             with _opened(path) as file:
+                if not file.metadata.num_rows:
+                    continue
                 stored = {*own.values()} & {*file.schema_arrow.names}
                 if lacking := {*own.values()} - stored - {*keys}:
                     raise CannotCheck(
@@ -82,6 +86,8 @@ class ParquetFiles(DataFile):
             raise CannotCheck(f"column {name!r} holds lists or records, not one value a row")
         if kind in (CATEGORIES, LABELS) or pa.types.is_dictionary(array.type):
             array = array.cast(pa.string())  # or a null would turn 1 into 1.0
+        elif pa.types.is_integer(array.type) and array.type.bit_width < 64:
+            array = array.cast(pa.int64())  # or a formula's square would overflow
         elif pa.types.is_decimal(array.type):
             array = array.cast(pa.string()).cast(pa.float64())  # a direct cast isn't the nearest
         column = array.to_pandas(strings_to_categorical=True, date_as_object=False)
@@ -97,4 +103,8 @@ class ParquetFiles(DataFile):
 
 def _opened(path: Any) -> Any:
     # Read as it is needed, so that one huge row group takes no more memory than small ones.
-    return ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
+    try:
+        return ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
+    except pa.ArrowInvalid:
+        name = path if isinstance(path, Path) else "it"
+        raise CannotCheck(f"{name} isn't a Parquet file, or is cut short") from None

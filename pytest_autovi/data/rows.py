@@ -67,6 +67,11 @@ class Rows:
                 f"The index of {name!r} doesn't match the model's rows. Give it the same index, "
                 "or pass its values in the same order with .to_numpy()."
             )
+        if self.relabelled is None and isinstance(column, pd.Series) and _is_shuffled(column.index):
+            raise CannotCheck(
+                f"{name!r} has been shuffled, by its index, and the model's rows have no labels to "
+                "match it by. Pass its values in the model's order with .to_numpy()."
+            )
         size = len(column.values if isinstance(column, Variable) else column)
         if size == self.given:
             return self.kept
@@ -105,6 +110,13 @@ class Table:
             {name: feature.take(kept) for name, feature in self.features.items()},
             replace(self.rows.take(kept), dropped=len(missing) - len(kept)),
         )
+
+
+def _is_shuffled(index: Any) -> bool:
+    """Whether it holds the row numbers 0, 1, 2 and so on, in another order."""
+    if index.dtype.kind != "i" or index.is_monotonic_increasing:
+        return False
+    return bool(index.min() == 0 and index.max() == len(index) - 1)
 
 
 def _same_column(a: Variable, b: Variable) -> bool:

@@ -35,10 +35,10 @@ def require_least_squares(source: Source, file: DataFile, frame: pd.DataFrame) -
         for name, column in texts.items()
         if not str(name).startswith(".") and name not in (source.fitted, source.resid)
     }
-    if any(np.allclose(y, fitted + resid, 1e-3, size) for y in outcomes.values()):
-        return
     with np.errstate(all="ignore"):
-        means = [inverse(fitted) for inverse in _INVERSE_LINKS]
+        means, whole = ([f(v) for f in _INVERSE_LINKS] for v in (fitted, fitted + resid))
+    if any(np.allclose(y, v, _ROUNDING, size) for y in outcomes.values() for v in whole):
+        return
     for name, y in outcomes.items():
         if any(np.mean(np.sign(y - mean) == np.sign(resid)) > 1 - _ROUNDING for mean in means):
             raise CannotCheck(

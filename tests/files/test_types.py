@@ -54,6 +54,25 @@ def test_files_in_doubt_are_named(folder, name, why, pattern):
         read(folder / pattern)
 
 
+def test_a_linked_folder_is_read_once(folder, tmp_path):
+    (folder / "zip=10001").rename(tmp_path / "elsewhere")
+    (folder / "zip=10001").symlink_to(tmp_path / "elsewhere")
+    (folder / "zip=latest").symlink_to(tmp_path / "elsewhere")
+    assert read(folder).v.tolist() == [1.5, 2.5]
+
+
+def test_any_file_that_differs_is_named(tmp_path):
+    pd.DataFrame().to_parquet(tmp_path / "0.parquet")
+    FRAME.astype({"n": "int8"}).to_parquet(tmp_path / "b.parquet")
+    assert (read(tmp_path).n ** 2).tolist() == [49, 144]
+    FRAME.drop(columns="n").to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(CannotCheck, match=r"a\.parquet has no column 'n'"):
+        read(tmp_path)
+    FRAME.to_csv(tmp_path / "c.csv")
+    with pytest.raises(CannotCheck, match=r"c\.csv isn't a Parquet file"):
+        read(tmp_path)
+
+
 def test_decimals_are_numbers_and_iso_texts_are_dates(tmp_path):
     frame = FRAME.assign(v=[decimal.Decimal("1.10"), None], month=["2010-01", "2010-02"])
     frame.to_parquet(tmp_path / "x.parquet.gzip", compression="gzip")
@@ -69,11 +88,11 @@ def test_a_glms_export_is_not_taken_for_least_squares(rng, tmp_path, family):
     x = rng.normal(size=400)
     y = rng.poisson(np.exp(0.3 + x / 2))
     y = y.clip(0, 1) if isinstance(family, sm.families.Binomial) else y
-    fit = sm.GLM(y if family else np.log1p(y), sm.add_constant(x), family).fit()
+    fit = sm.GLM(y if family else np.log(y := y + 1), sm.add_constant(x), family).fit()
     columns = {"y": y, ".fitted": fit.family.link(fit.mu), ".resid": fit.resid_deviance}
-    pd.DataFrame(columns).round(4).to_csv(tmp_path / "a.csv", index=False)
+    pd.DataFrame(columns)[1:].round(4).to_csv(tmp_path / "a.csv", index=False)
     if family is None:
-        assert check_source(Source(tmp_path / "a.csv"), {"fix": False}).n == 400
+        assert check_source(Source(tmp_path / "a.csv"), {"fix": False}).n == 399
     else:
         with pytest.raises(CannotCheck, match="a GLM's residuals for 'y'"):
             check_source(Source(tmp_path / "a.csv"), {})

@@ -7,7 +7,11 @@ import pandas as pd
 import pyfixest
 import pytest
 import statsmodels.api as sm
+import xgboost
 from linearmodels import PanelOLS
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import QuantileRegressor
+from sklearn.pipeline import make_pipeline
 
 from benchmarks.kinds import serial_noise
 from pytest_autovi import CannotCheck, check
@@ -38,6 +42,9 @@ def panel(rng):
         lambda X, y: sm.tsa.ARIMA(y, X, (1, 0, 0)).fit(),
         lambda X, y: sm.tsa.AutoReg(y, 1, exog=X).fit(),
         lambda X, y: lightgbm.LGBMRegressor(n_estimators=9, verbose=-1, n_jobs=1).fit(X, y),
+        lambda X, y: make_pipeline(lightgbm.LGBMRegressor(verbose=-1, n_jobs=1)).fit(X, y),
+        lambda X, y: TransformedTargetRegressor(lightgbm.LGBMRegressor(verbose=-1)).fit(X, y),
+        lambda X, y: xgboost.XGBRegressor(n_estimators=9, n_jobs=1).fit(X, y),
         lambda X, y: lightgbm.train({"verbose": -1, "num_threads": 1}, lightgbm.Dataset(X, y), 9),
     ],
 )
@@ -79,10 +86,24 @@ def test_feols_lines_up_only_columns_in_its_own_order(panel):
             check(model, extra={"z": z})
 
 
+def test_a_shuffled_column_is_not_lined_up_with_a_model_of_arrays(panel):
+    model = sm.OLS(panel.y.to_numpy(), panel[["x"]].to_numpy()).fit()
+    with pytest.raises(CannotCheck, match="has been shuffled"):
+        check(model, extra=panel[["z"]].sample(frac=1, random_state=0))
+
+
+def test_a_falling_transform_turns_a_quantile_round(panel):
+    model = TransformedTargetRegressor(
+        QuantileRegressor(quantile=0.2), func=np.negative, inverse_func=np.negative
+    )
+    assert objective_of(model.fit(panel[["x"]], panel.y)).quantile == 0.8
+
+
 def test_a_model_of_logs_is_not_given_the_raw_outcome(panel):
     indexed = panel.set_index(["g", "t"])
     for model, X in [
         (pyfixest.feols("log(y) ~ x | g", panel), panel),
+        (sm.OLS.from_formula("I(y - 9 * t) ~ x", panel).fit(), panel),
         (PanelOLS.from_formula("np.log(y) ~ x + EntityEffects", indexed).fit(), indexed),
     ]:
         with pytest.raises(CannotCheck, match="y looks like plain y"):

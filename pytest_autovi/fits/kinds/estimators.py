@@ -35,16 +35,28 @@ def held_out(estimator: Any, X: Any, y: Any, family: str | None) -> Fit:
 
 
 def _in_trained_order(estimator: Any, X: Any) -> Any:
-    """LightGBM takes a frame's columns by position, whatever their names."""
-    libraries = {cls.__module__.partition(".")[0] for cls in type(estimator).__mro__}
-    booster = getattr(estimator, "booster_", estimator)
-    if "lightgbm" not in libraries or not hasattr(booster, "feature_name"):
+    """Some estimators take a frame's columns by position, whatever their names."""
+    names, columns = _trained_columns(estimator), columns_of(X)
+    if not names or columns is None or is_dmatrix(X):
         return X
-    names, columns = booster.feature_name(), columns_of(X)
-    if columns is None or names == [f"Column_{k}" for k in range(len(names))]:
-        return X
-    spelled = {str(name).replace(" ", "_"): name for name, _ in columns}  # as LightGBM stores them
-    return by_name(X, [spelled.get(name, name) for name in names])
+    given = [name for name, _ in columns]
+    spelled = {str(name).replace(" ", "_"): name for name in given}  # as LightGBM stores them
+    names = [spelled.get(name.replace(" ", "_"), name) for name in names]
+    # A pipeline may pick its own columns from a frame that has fewer, or more.
+    return X if names == given or len(names) != len(given) else by_name(X, names)
+
+
+def _trained_columns(estimator: Any) -> list[str]:
+    """Empty where it was trained on a matrix."""
+    if steps := getattr(estimator, "steps", None):
+        return _trained_columns(steps[0][1])
+    names = getattr(estimator, "feature_names_in_", None)
+    if names is None and callable(getattr(estimator, "feature_name", None)):
+        names = estimator.feature_name()
+    if names is None:
+        inner = getattr(estimator, "regressor_", None)
+        return [] if inner is None else _trained_columns(inner)
+    return [] if str(names[0]) == "Column_0" else [str(name) for name in names]
 
 
 @dataclass(frozen=True)

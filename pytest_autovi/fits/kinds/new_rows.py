@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_autovi.arrays import Floats
-from pytest_autovi.data.columns import vector
+from pytest_autovi.data.columns import variable, vector
 from pytest_autovi.data.frames import by_name, columns_of, copy_of, frame_of
 from pytest_autovi.data.rows import Table
 from pytest_autovi.data.terms import names_in
@@ -110,15 +110,14 @@ def require_same_scale(target: Any, frame: Mapping[str, Any], fitted: Any, X: An
     if not isinstance(target, str) or y is None or fitted is None:
         return
     columns = dict(columns_of(X) or ()) | dict(frame)
-    used = {name for name in names_in(target) if name in columns}
-    if len(used) != 1 or target in columns:
+    used = [name for name in names_in(target) if name in columns and target not in columns]
+    if not used or np.isnan(given := vector(y, "y")).all():
         return
-    column, given = used.pop(), vector(y, "y")
-    if np.isnan(given).all():
-        return
-    raw = vector(columns[column], column)
-    new, plain, own = (np.nanquantile(v, [0.1, 0.5, 0.9]) for v in (given, raw, fitted))
-    if 3 * np.abs(new - plain).sum() < np.abs(new - own).sum():
-        raise CannotCheck(
-            f"The model predicts {target}, but y looks like plain {column}. Pass {target} as y."
-        )
+    for column in used:
+        if (raw := variable(columns[column], column)).levels is not None:
+            continue
+        new, plain, own = (np.nanquantile(v, [0.1, 0.5, 0.9]) for v in (given, raw.values, fitted))
+        if 3 * np.abs(new - plain).sum() < np.abs(new - own).sum():
+            raise CannotCheck(
+                f"The model predicts {target}, but y looks like plain {column}. Pass {target} as y."
+            )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,11 @@ def objective_of(estimator: Any) -> Objective:
     for attribute in _WRAPPED:
         if hasattr(inner := getattr(estimator, attribute, None), "predict"):
             found = objective_of(inner)
+            if found.quantile and hasattr(estimator, "transformer_"):
+                low, high = estimator.transformer_.inverse_transform(np.array([[0.4], [0.6]]))
+                found = (
+                    replace(found, quantile=round(1 - found.quantile, 6)) if low > high else found
+                )
             # A forest is better known by its own name than by its trees'.
             ensemble = hasattr(estimator, "estimators_")
             return Objective(name, found.quantile, found.robust_loss) if ensemble else found
