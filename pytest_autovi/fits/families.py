@@ -225,7 +225,7 @@ class Tweedie(Family):
         shape = mean**2 / np.maximum(
             (scale * mu**powers / weights + mu**2) / (1 - none) - mean**2, 1e-300
         )
-        ratio = shape * np.maximum(y, 1e-300) / mean
+        ratio = np.maximum(shape * y / mean, 1e-300)
         amount = np.log1p(-none) + shape * np.log(ratio) - ratio - special.gammaln(shape)
         return Tweedie(float(powers[np.where(y > 0, amount, np.log(none)).sum(axis=1).argmax(), 0]))
 

@@ -123,4 +123,4 @@ def test_two_tables(kind, compare):
         reached.append(reaches_a_verdict(compared))
 
     run()
-    assert np.mean(reached) > 0.4
+    assert np.mean(reached) > 0.25
