@@ -4,10 +4,21 @@ from pathlib import Path
 
 import click
 
-from benchmarks import baselines, dependence, faults, levels, nights, pull_requests, study, textbook
+from benchmarks import (
+    baselines,
+    dependence,
+    faults,
+    levels,
+    nights,
+    pull_requests,
+    referee,
+    study,
+    textbook,
+)
 
 _TABLES = {
     "pull-requests": lambda runs, data: pull_requests.report(),
+    "referee": lambda runs, data: referee.report(runs),
     "nights": lambda runs, data: nights.report(),
     "textbook": lambda runs, data: textbook.causes(),
     "fixes": lambda runs, data: textbook.fixes(),
