@@ -17,6 +17,7 @@ MAX_MAGNITUDE = 1e50  # fourth powers must stay finite
 MISSING_LEVEL = "(missing)"
 FITTED = "fitted"
 
+_ZERO_DECIMALS = re.compile(r"(?<=\d)\.0+$")
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"date", "datetime", "datetime64", "period"}
 
@@ -120,10 +121,14 @@ def factor(column: Any) -> Variable:
     return Variable(codes, levels)
 
 
+def level_spelling(level: str) -> str:
+    """The same from any source: a missing cell turns 1 into 1.0, and an export True into 1."""
+    return {"true": "1", "false": "0"}.get(level.casefold(), _ZERO_DECIMALS.sub("", level))
+
+
 def level_key(level: str) -> str:
-    """A level without its spelling: a missing cell turns 1 into 1.0, and an export True into 1."""
-    level = level.casefold()
-    return {"true": "1", "false": "0"}.get(level, re.sub(r"(?<=\d)\.0+$", "", level))
+    """The same, in any letter case."""
+    return level_spelling(level).casefold()
 
 
 def named_columns(table: Any, name: str) -> Iterator[tuple[str, Any]]:

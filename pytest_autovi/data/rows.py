@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.data import hashing
 from pytest_autovi.data.columns import Variable, named_columns, variable, variables, vector
 from pytest_autovi.data.frames import columns_of
 from pytest_autovi.errors import CannotCheck
@@ -54,6 +55,23 @@ class Rows:
             table = {getattr(table, "name", None) or name: table}
         return {label: self.column(values, label) for label, values in named_columns(table, name)}
 
+    def ids(self, key: Any) -> Ints:
+        """Hashes of a key of one column or several, on the fit's rows."""
+        if isinstance(key, pd.MultiIndex):
+            key = key.to_frame(index=False).to_dict("list")
+        is_columns = isinstance(key, list | tuple) and len(key) != self.given
+        columns = key if is_columns else [values for _, values in columns_of(key) or ()]
+        if not columns:
+            columns = list(np.asarray(key).T) if np.ndim(key) == 2 else [key]
+        taken = []
+        for column in columns:
+            rows, values = (
+                self._positions(column, "row_id"),
+                pd.Series(getattr(column, "array", column)),
+            )
+            taken.append(values if rows is None else values.iloc[rows])
+        return hashing.of_ids(taken)
+
     def _positions(self, column: Any, name: str) -> Ints | None:
         if self.labels is not None and isinstance(column, pd.Series | pd.DataFrame):
             index, kept = column.index, self.kept
@@ -87,6 +105,7 @@ class Table:
     numbers: dict[str, Floats]
     features: dict[str, Variable]
     rows: Rows
+    ids: Ints | None = None  # hashes of the rows' keys
 
     @classmethod
     def of(cls, X: Any, **given: Any) -> "Table":
