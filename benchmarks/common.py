@@ -47,14 +47,14 @@ def classical_rejects(results: Any) -> bool:
     return min(classical(results)) <= ALPHA / 3
 
 
-def repeat(name: str, trial: Callable[[Rng, int], Any], runs: int) -> np.ndarray:
+def repeat(name: str, trial: Callable[[Rng, int], Any], runs: int, combine: Any = np.array) -> Any:
     """`trial(rng, run)` on every core. Its data is seeded by `name` and the run."""
     global _trial
     _trial = trial
     with multiprocessing.get_context("fork").Pool(
         initializer=threadpool_limits, initargs=(1,)
     ) as pool:
-        return np.array(pool.map(_run, [(zlib.crc32(name.encode()), k) for k in range(runs)]))
+        return combine(pool.map(_run, [(zlib.crc32(name.encode()), k) for k in range(runs)]))
 
 
 def _run(seed: tuple[int, int]) -> Any:

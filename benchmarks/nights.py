@@ -109,6 +109,12 @@ class Replay:
         nights = frame[frame.period.isin(later)].groupby("period")
         self.nights = [night for _, night in nights if len(night) >= _LEAST_ROWS]
 
+    @property
+    def is_roster(self) -> bool:
+        """Whether a night has one row for each of many series."""
+        factor = self.series.factor
+        return bool(factor) and not self.usual.duplicated(["period", factor]).any()
+
     def fit(self, night: pd.DataFrame, *, labels: bool = True) -> Any:
         return from_predictions(
             night.y if labels else None, night.predicted, X=night[self.features]

@@ -68,12 +68,20 @@ def pull_request(rng: Rng, most_rows: int = 20_000, **chosen: str) -> PullReques
     if harm == "tied outcomes":
         harmed = y == pd.Series(y).mode()[0]
     elif harm == "one level":
-        harmed = shop == rng.choice(np.flatnonzero(np.bincount(shop) >= min(40, n / levels)))
+        harmed = shop == rng.choice(
+            np.flatnonzero(np.bincount(shop) >= min(100, np.bincount(shop).max()))
+        )
     elif harm == "a crossed slice":
         harmed = (x > rng.uniform(0, 1)) & (z < rng.uniform(0.2, 0.5))
-    size = rng.uniform(0.2, 1.2) if harm in ("noise", "bias") else rng.uniform(0.7, 2.5)
     is_noise = harm == "noise" or (harm != "bias" and rng.random() < 0.5)
-    new = new + harmed * size * (rng.normal(size=n) if is_noise else rng.choice([-1, 1]))
+    step = harmed * (rng.normal(size=n) if is_noise else rng.choice([-1, 1]))
+    # Harms are sized to lie just past the referee's line, where they are hardest to see.
+    is_part = harm in ("one level", "a crossed slice")
+    wanted, judged = 1 + rng.uniform(1, 2) * (0.6 if is_part else 0.05), harmed | (not is_part)
+    for size in np.geomspace(0.05, 6, 60):
+        if _growth(outcome, y[judged], mean(old)[judged], mean(new + size * step)[judged]) > wanted:
+            break
+    new = new + size * step
     frame = {"x": x, "z": z, "shop": np.char.add("s", shop.astype(str)), "y": y, "harmed": harmed}
     rows = pd.DataFrame({**frame, "old": mean(old), "new": mean(new)})
     if oddity == "other units":
@@ -102,32 +110,33 @@ def _outcomes(rng: Rng, outcome: str, signal: np.ndarray) -> tuple[Any, np.ndarr
 def referee(change: PullRequest) -> str:
     """Clearly harmful: 5% overall, or 60% in a segment of 40 rows that the check was given the
     means to find, with a paired t of 7. Harmless: a reseed that moved the metric by under 1%."""
-    rows = change.rows
-    old, new = (_losses(change, rows[side]) for side in ("old", "new"))
-    power = 1 if change.outcome in ("counts", "0/1") else 0.5
+    rows, outcome = change.rows, change.outcome
 
-    def worse(chosen: Any, by: float) -> bool:
-        added = (new - old)[chosen]
-        if len(added) < 40 or not added.any():
-            return False
-        growth = (new[chosen].mean() / old[chosen].mean()) ** power - 1
-        return growth >= by and added.mean() >= 7 * added.std() / np.sqrt(len(added))
+    def worse(part: pd.DataFrame, by: float) -> bool:
+        added = _losses(outcome, part.y, part.new) - _losses(outcome, part.y, part.old)
+        is_sure = len(part) >= 40 and added.mean() >= 7 * added.std() / np.sqrt(len(part))
+        return is_sure and _growth(outcome, part.y, part.old, part.new) >= 1 + by
 
     findable = {
         "one level": change.oddity != "no features",
         "a crossed slice": change.oddity in ("row ids", "the old model"),
     }
-    if worse(slice(None), 0.05) or (findable.get(change.harm) and worse(rows.harmed, 0.6)):
+    if worse(rows, 0.05) or (findable.get(change.harm) and worse(rows[rows.harmed], 0.6)):
         return HARMFUL
-    moved = abs((new.mean() / old.mean()) ** power - 1)
+    moved = abs(_growth(outcome, rows.y, rows.old, rows.new) - 1)
     return HARMLESS if change.harm == "none" and moved < 0.01 else IN_DOUBT
 
 
-def _losses(change: PullRequest, predicted: pd.Series) -> pd.Series:
-    y = change.rows.y
-    if change.outcome == "0/1":
-        return -np.log(predicted.where(y == 1, 1 - predicted))
-    return kl_div(y, predicted) if change.family else (y - predicted) ** 2
+def _losses(outcome: str, y: Any, predicted: Any) -> Any:
+    if outcome == "0/1":
+        return -np.log(np.where(y == 1, predicted, 1 - predicted).clip(1e-15))
+    return kl_div(y, predicted) if outcome == "counts" else (y - predicted) ** 2
+
+
+def _growth(outcome: str, y: Any, old: Any, new: Any) -> float:
+    """The new metric over the old."""
+    ratio = _losses(outcome, y, new).sum() / (_losses(outcome, y, old).sum() + 1e-300)
+    return float(ratio if outcome in ("counts", "0/1") else ratio**0.5)
 
 
 def is_red(change: PullRequest, rng: Rng, folder: Path) -> bool:
@@ -178,7 +187,7 @@ def results(runs: int, name: str = "referee") -> pd.DataFrame:
 
 
 def report(runs: int) -> None:
-    found = results(3 * runs)
+    found = results(4 * runs)
 
     def row(name: str, part: pd.DataFrame) -> tuple[str, ...]:
         harmful, harmless = (part.red[part.ruling == ruling] for ruling in (HARMFUL, HARMLESS))
