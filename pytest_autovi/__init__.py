@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pytest_autovi.baselines.baseline import Baseline as Baseline
     from pytest_autovi.checks.drift import check_drift as check_drift
     from pytest_autovi.checks.no_worse import check_no_worse as check_no_worse
     from pytest_autovi.checks.ready_made import (
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
         vss as vss,
         vss_of_image as vss_of_image,
     )
+    from pytest_autovi.compare.baseline import Baseline as Baseline
     from pytest_autovi.errors import CannotCheck as CannotCheck, ResidualsNotOk as ResidualsNotOk
     from pytest_autovi.fits.families import Family as Family
     from pytest_autovi.fits.fit import Fit as Fit, Residuals as Residuals
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from pytest_autovi.result import Finding as Finding, Result as Result
 
 _HOMES = {
-    "baselines.baseline": "Baseline",
+    "compare.baseline": "Baseline",
     "checks.drift": "check_drift",
     "checks.no_worse": "check_no_worse",
     "checks.ready_made": "LineupScores score_lineup visual_p_value",

@@ -141,7 +141,7 @@ def check(file: Path, as_json: bool, report: Path | None, **given: Any) -> None:
 
 @main.command(cls=_Command)
 @_file
-@_options("formula", *_SCORED, "offset", "period", "family", "scheduler")
+@_options("formula", *_SCORED, "offset", "period", "row_id", "family", "metric", "scheduler")
 @click.option("-o", "--output", required=True, type=_PATH, help="The file to write.")
 @click.option("--force", is_flag=True, help="Replace the baseline that is there.")
 def baseline(file: Path, output: Path, force: bool, **given: Any) -> None:
@@ -154,14 +154,14 @@ def baseline(file: Path, output: Path, force: bool, **given: Any) -> None:
       autovi baseline march.csv --y price --prediction predicted \\
           --features area,region --period day -o baselines/price.yaml
     """
-    from pytest_autovi.baselines.baseline import Baseline
+    from pytest_autovi.compare.baseline import Baseline
     from pytest_autovi.files.models import batches
 
-    source, _ = _split(file, given)
+    source, options = _split(file, given)
     if output.exists() and not force:
         raise CannotCheck(f"{output} exists already. Add --force to replace it.")
     with _progress(f"Reading {file} twice") as advance, batches(source, advance) as rows:
-        made = Baseline.of(rows, period=source.period)
+        made = Baseline.of(rows, period=source.period, **options)
     made.save(output)
     click.echo("\n".join([f"Wrote {output}: {made}", *(f"Note: {note}" for note in made.notes)]))
 
@@ -169,7 +169,7 @@ def baseline(file: Path, output: Path, force: bool, **given: Any) -> None:
 @main.command(cls=_Command, epilog=_EXIT_CODES)
 @_file
 @_baseline
-@_options(*_SCORED, *DRIFT_OPTIONS, "scheduler")
+@_options(*_SCORED, "period", *DRIFT_OPTIONS, "scheduler")
 @_json
 @_report
 def drift(file: Path, baseline: Path, as_json: bool, report: Path | None, **given: Any) -> None:
@@ -193,14 +193,14 @@ def drift(file: Path, baseline: Path, as_json: bool, report: Path | None, **give
         _progress(f"Reading {file}") as advance,
         batches(like_baseline(source, baseline, options), advance) as rows,
     ):
-        result = check_drift(rows, baseline=baseline, **options)
+        result = check_drift(rows, baseline=baseline, period=source.period, **options)
     _finish(result, source.described(options) | {"Baseline": str(baseline)}, as_json, report)
 
 
 @main.command("no-worse", cls=_Command, epilog=_EXIT_CODES)
 @_file
 @_baseline
-@_options("formula", *_SCORED, "offset", *NO_WORSE_OPTIONS, "scheduler")
+@_options("formula", *_SCORED, "offset", "row_id", *NO_WORSE_OPTIONS, "scheduler")
 @_json
 @_report
 def no_worse(file: Path, baseline: Path, as_json: bool, report: Path | None, **given: Any) -> None:
@@ -228,7 +228,8 @@ def no_worse(file: Path, baseline: Path, as_json: bool, report: Path | None, **g
 @main.command(cls=_Command)
 @click.argument("old", type=_PATH)
 @click.argument("new", type=_PATH)
-def diff(old: Path, new: Path) -> None:
+@click.option("--fail-on-loosened", is_flag=True, help="Exit with 1 if one asks less, or is gone.")
+def diff(old: Path, new: Path, fail_on_loosened: bool) -> None:
     """Show how two baselines differ, or all those in two folders, as Markdown.
 
     \b
@@ -237,7 +238,9 @@ def diff(old: Path, new: Path) -> None:
     """
     from pytest_autovi.reports.diff import diff
 
-    click.echo(diff(old, new))
+    text, loosened = diff(old, new)
+    click.echo(text)
+    sys.exit(_FAILED if loosened and fail_on_loosened else 0)
 
 
 @main.command(cls=_Command)

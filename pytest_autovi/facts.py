@@ -38,6 +38,7 @@ class Region:
     is_rare: bool = False  # a level too rare to be named
     is_date: bool = False
     resolution: float = 0.0  # how finely the ends are worth printing
+    within: "Region | None" = None  # of another view, for a crossed slice
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Gap:
     observed: float
     predicted: float
     # "error" for plain amounts, "rate" where their ratio matters, "coverage" for the share of rows
-    # above a quantile, "change" for errors against a baseline's, and "residual" for any other unit.
+    # above a quantile, and "residual" for any other unit.
     measure: str = "error"
 
     @property

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,7 +18,10 @@ from pytest_autovi.patterns import (
 )
 
 FAMILIES = ("normal", "poisson", "binomial", "gamma", "negative binomial", "tweedie")
-METRICS = ("rmse", "mae", "wape", "deviance", "log_loss", "pinball")
+METRICS = ("rmse", "mae", "wape", "mape", "deviance", "log_loss", "brier", "pinball")
+ROW_LIMITS = ("min_rows", "max_rows")
+# A drift check has shared settings of its own for these, such as `drift_margin`.
+_APART = ("metric", "margin", "limits")
 
 # A verdict at level alpha takes at least 1 / alpha null plots; these keep that to minutes.
 MIN_ALPHA = 1e-6
@@ -44,13 +47,15 @@ class Options:
     seed: int = 0
     vss_model: str | None = None
     fix: bool = True
-    metric: str | None = None
+    metric: Any = None  # a name, or a function
     margin: float | None = None
+    limits: Mapping[str, float] = field(default_factory=dict)
     max_input_shift: float | None = None
     exempt: tuple[str, ...] = ()
     late_labels: bool = False
     history: str | None = None
     label: str | None = None
+    remember: bool = True
 
     @classmethod
     def of(cls, given: Mapping[str, Any], accepted: Iterable[str] | None = None) -> "Options":
@@ -67,22 +72,29 @@ class Options:
                 "flaws that the model had when it was made. Leave allow out; to accept a worse "
                 "model, make the baseline again."
             )
+        if "history" not in known and (of_column := [k for k in options.limits if "." in k]):
+            raise CannotCheck(f"The limit {of_column[0]!r} is on an input, so is for drift checks.")
         return options
 
 
-NAMES = tuple(field.name for field in fields(Options))
+NAMES = tuple(each.name for each in fields(Options))
 _SHARED = ("alpha", "allow", "against", "family", "min_severity", "null_draws", "seed", "vss_model")
 CHECK_OPTIONS = (*_SHARED, "extra", "time", "groups", "coords", "boot_draws")
-NO_WORSE_OPTIONS = (*_SHARED, "metric", "margin")
-DRIFT_OPTIONS = (*_SHARED, "max_input_shift", "exempt", "late_labels", "history", "label")
+NO_WORSE_OPTIONS = (*_SHARED, *_APART)
+DRIFT_OPTIONS: tuple[str, ...] = (*NO_WORSE_OPTIONS, "max_input_shift", "exempt", "late_labels")
+DRIFT_OPTIONS += ("history", "label", "remember")
 
 
 def shared_with(accepted: tuple[str, ...], shared: Mapping[str, Any]) -> dict[str, Any]:
     """Of the settings that several checks share, those that reach a check that takes `accepted`.
 
-    What relaxes residual checks never relaxes a comparison with a baseline.
+    What relaxes residual checks never relaxes a comparison with a baseline, nor does one kind of
+    comparison's setting reach the other.
     """
     options = {k: v for k, v in shared.items() if k in accepted or k not in NAMES}
+    of_drift = {name: options.pop(f"drift_{name}") for name in _APART if f"drift_{name}" in options}
+    if "history" in accepted:
+        options = {k: v for k, v in options.items() if k not in _APART} | of_drift
     if "extra" not in accepted:
         options.pop("against", None)
         if options.get("min_severity") == STRONG:
@@ -94,6 +106,11 @@ def shared_with(accepted: tuple[str, ...], shared: Mapping[str, Any]) -> dict[st
 
 def names_in(text: str) -> list[str]:
     return [part.strip() for part in text.replace("\n", ",").split(",") if part.strip()]
+
+
+def limits_in(text: str) -> dict[str, float]:
+    pairs = (part.rpartition("=") for part in names_in(text))
+    return {name.rstrip("<> "): float(value) for name, _, value in pairs}
 
 
 def truth_of(text: str) -> bool:
@@ -114,20 +131,29 @@ FROM_TEXT: dict[str, tuple[Callable[[str], Any], str]] = {
     "seed": (int, "seed of the null plots (default 0)"),
     "vss_model": (str, "path to your own .tflite network"),
     "fix": (truth_of, "whether a failure comes with a tested fix, if one is found (default true)"),
-    "metric": (str, f"what no-worse checks compare: {', '.join(METRICS)} (default: by the model)"),
-    "margin": (float, "share by which that metric may grow (default 0.02)"),
+    "metric": (str, f"what is compared with a baseline: {', '.join(METRICS)}"),
+    "margin": (float, "share by which that metric may grow (default 0.02; for drift, 0.1)"),
+    "limits": (limits_in, "ceilings of your own, such as rmse=12,min_rows=500"),
     "max_input_shift": (float, "drift checks fail when an input's stability index exceeds this"),
     "exempt": (names_in, "columns whose inputs a drift check doesn't judge, comma-separated"),
     "late_labels": (truth_of, "labels come late, so a drift check without them judges its inputs"),
     "history": (str, "file that keeps each drift check's metrics and verdict"),
     "label": (str, "name of tonight's entry in that file (default: its date)"),
+    "remember": (truth_of, "whether that file's recent nights bear on the verdict (default true)"),
 }
-_EXPECTED = {int: "a whole number", float: "a number", truth_of: "true or false"}
+# The same, where a setting is shared by several checks.
+SHARED_FROM_TEXT = FROM_TEXT | {
+    f"{prefix}{name}": (FROM_TEXT[name][0], f"for {kind} checks, {FROM_TEXT[name][1]}")
+    for name in _APART
+    for prefix, kind in (("", "no-worse"), ("drift_", "drift"))
+}
+_EXPECTED: dict[Any, str] = {int: "a whole number", float: "a number", truth_of: "true or false"}
+_EXPECTED |= {limits_in: "names with numbers, as in rmse=12"}
 
 
 def from_text(name: str, text: str, convert: Callable[[str], Any] | None = None) -> Any:
     """An option's value as it is written in a flag, an ini key or a gate file."""
-    convert = convert or FROM_TEXT[name][0]
+    convert = convert or SHARED_FROM_TEXT[name][0]
     try:
         return convert(text)
     except ValueError:
@@ -196,7 +222,23 @@ def _family(name: str, value: Any) -> str:
     return given[0] if given and re.search("[1-9]", given[0]) else _one_of(name, spelled, FAMILIES)
 
 
-def _metric(name: str, value: Any) -> str:
+def _limits(name: str, value: Any) -> dict[str, float]:
+    """A column's may be nested, as in {"income": {"missing": 0.02}}."""
+    if not isinstance(value, Mapping | None):
+        raise CannotCheck(f"limits must be a mapping, such as {{'rmse': 12}}, not {value!r}.")
+    flat: dict[str, Any] = {}
+    for key, limit in (value or {}).items():
+        is_nested = isinstance(limit, Mapping)
+        flat |= {f"{key}.{k}": v for k, v in limit.items()} if is_nested else {str(key): limit}
+    for key in flat:
+        if "." not in key:
+            _one_of("A limit", key, (*METRICS, "custom", "bias", *ROW_LIMITS))
+    return {key: _number(f"The limit {key!r}", v, 0, float("inf")) for key, v in flat.items()}
+
+
+def _metric(name: str, value: Any) -> Any:
+    if callable(value):
+        return value
     spelled = _spelled(value, "_")
     return _one_of(name, "log_loss" if spelled == "logloss" else spelled, METRICS)
 
@@ -241,7 +283,9 @@ _RULES: dict[str, _Rule] = {
     "metric": _optional(_metric),
     "margin": _optional(lambda name, value: _number(name, value, 0, 100)),
     "exempt": lambda name, value: tuple(_names(value)),
+    "limits": _limits,
     "fix": _truth,
+    "remember": _truth,
     "late_labels": _truth,
     "history": _optional(_path),
     "label": _optional(lambda name, value: str(value)),

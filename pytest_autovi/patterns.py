@@ -8,6 +8,16 @@ HETEROSKEDASTICITY = "heteroskedasticity"
 NON_NORMALITY = "non-normality"
 DISPERSION = "dispersion"
 DEPENDENCE = "dependence"
+
+# Of a comparison with a baseline.
+WORSE_OVERALL = "worse overall"
+WORSE_IN_SEGMENT = "worse in a segment"
+BIASED = "biased overall"
+BIASED_IN_SEGMENT = "biased in a segment"
+WILD_ERRORS = "wild errors"
+LASTING_LOSS = "lasting loss"
+LEVEL_GONE = "level gone"
+OVER_LIMIT = "past a limit"
 BROKEN_INPUT = "broken input"
 INPUT_SHIFT = "input shift"
 
@@ -28,5 +38,14 @@ SPREAD_AND_SHAPE = frozenset({HETEROSKEDASTICITY, NON_NORMALITY})
 
 # These show in every view alike, so a message names none.
 EVERYWHERE = frozenset({OUTLIERS, NON_NORMALITY, DISPERSION})
+EVERYWHERE |= {WORSE_OVERALL, BIASED, WILD_ERRORS, LASTING_LOSS, OVER_LIMIT}
+# The word that joins a pattern to its view, where that isn't "against".
+PREPOSITIONS = {
+    DEPENDENCE: "by",
+    WORSE_IN_SEGMENT: "of",
+    BIASED_IN_SEGMENT: "of",
+    LEVEL_GONE: "from",
+}
+PREPOSITIONS |= {BROKEN_INPUT: "in", INPUT_SHIFT: "in", OVER_LIMIT: "in"}
 
 WEAK, MODERATE, STRONG = SEVERITIES = ("weak", "moderate", "strong")

@@ -1,14 +1,20 @@
 """The outcome of a check."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from pytest_autovi.arrays import Floats
 from pytest_autovi.facts import Fact, Region
-from pytest_autovi.patterns import BROKEN_INPUT, DEPENDENCE, EVERYWHERE, INPUT_SHIFT
+from pytest_autovi.patterns import EVERYWHERE, OVER_LIMIT, PREPOSITIONS
 from pytest_autovi.wording import printable
 
 POINTS = 1000  # the most rows that a result keeps for its figures
+_SEGMENTS_IN_JSON = 50
+_nothing = partial(np.empty, (0, 0))
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,11 +41,11 @@ class Finding:
     @property
     def title(self) -> str:
         """Its pattern, and its view if that tells where to look."""
-        where = {BROKEN_INPUT: "in", INPUT_SHIFT: "in", DEPENDENCE: "by"}.get(
-            self.pattern, "against"
-        )
-        return self.pattern + (
-            "" if self.pattern in EVERYWHERE else f" {where} {printable(self.view, 40)}"
+        is_a_columns_limit = self.pattern == OVER_LIMIT and self.view != "fitted"
+        if self.pattern in EVERYWHERE and not is_a_columns_limit:
+            return self.pattern
+        return (
+            f"{self.pattern} {PREPOSITIONS.get(self.pattern, 'against')} {printable(self.view, 40)}"
         )
 
     @property
@@ -55,16 +61,49 @@ class Finding:
         return {**{name: getattr(self, name) for name in names}, "rows": list(self.rows)}
 
     def __repr__(self) -> str:
-        return (
-            f"<Finding: {self.severity} {self.pattern} against {self.view!r}: {self.description}>"
-        )
+        return f"<Finding: {self.severity} {self.title}: {self.description}>"
 
 
 @dataclass(frozen=True)
 class Segment:
+    """Some rows' metric, before and after. The baseline's is rounded, to `within` that much."""
+
     region: Region
+    rows: int
+    metric: str
     old: float
     new: float
+    within: float
+    passed: bool
+
+    @property
+    def verdict(self) -> str:
+        return "passed" if self.passed else "failed"
+
+    @property
+    def where(self) -> str:
+        from pytest_autovi.reports.words import where
+
+        return where(self.region)
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("where", "rows", "metric", "old", "new", "within", "verdict")
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True)
+class Period:
+    """One period of a batch of several."""
+
+    label: str
+    rows: int
+    metrics: dict[str, float] | None = field(hash=False)
+    verdict: str  # "passed", "failed" or "could not check"
+    finding: str = ""  # the title of its first
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "passed"
 
 
 @dataclass(frozen=True)
@@ -79,6 +118,7 @@ class Change:
     margin: float
     paired: bool
     worst: Segment | None
+    capped: bool = False  # whether both figures are of capped losses, as the baseline had wild rows
 
     @property
     def share(self) -> float:
@@ -91,12 +131,13 @@ class Sketch:
 
     plot: Fact  # the view that stands out most
     pictures: tuple[Fact, ...] = ()  # one for each finding
-    x: Floats  # of the lineup's points
-    lineup: Floats  # (plots, points): the real plot first, on the scale of `plot`'s SD
+    # The rest is of a residual check's lineup.
+    x: Floats = field(default_factory=_nothing)  # of the lineup's points
+    lineup: Floats = field(default_factory=_nothing)  # (plots, points), the real one first
     lineup_vss: tuple[float, ...] = ()
-    raster: Floats  # what the network saw
-    totals: Floats  # the rows in each of its bins
-    features: Floats  # of the real plot, then of the first nulls
+    raster: Floats = field(default_factory=_nothing)  # what the network saw
+    totals: Floats = field(default_factory=_nothing)  # the rows in each of its bins
+    features: Floats = field(default_factory=_nothing)  # of the real plot, then of the first nulls
     boot_features: Floats | None = None
     vss_model: str | None = None
 
@@ -110,26 +151,29 @@ class Result:
 
     Attributes
     ----------
-    passed, alpha, p_value : the verdict, its level, and one p-value for the whole check
+    passed, alpha, p_value : the verdict, its level, and one p-value for the whole check; None
+        if only inputs were judged
     findings : why it failed, the likeliest cause first
     severity : that of the greatest departure; None if nothing was significant
     notes : what else to know
     metrics, baseline_metrics : "rmse", "mae", "bias" and any others that apply; None without
         labels, or without a baseline
     change : for a comparison, how its metric moved, with an interval and the worst segment
+    segments : for a comparison, each segment's rows, old and new metric and verdict, worst first
+    periods : for a batch of several, each period's label, metrics and verdict
     view, vss, null_vss, threshold, mvi : the leading view, its score, its nulls' scores, the score
-        to beat, and the model violations index
+        to beat, and the model violations index. A comparison has only the view.
     n, n_dropped : rows used, and rows left out for missing values
     """
 
     passed: bool
     alpha: float
-    p_value: float
+    p_value: float | None
     view: str
-    vss: float
-    null_vss: tuple[float, ...]
-    threshold: float
-    mvi: float
+    vss: float | None = None
+    null_vss: tuple[float, ...] = ()
+    threshold: float | None = None
+    mvi: float | None = None
     severity: str | None
     findings: tuple[Finding, ...]
     remarks: tuple[Fact, ...]  # the notes, as codes with data
@@ -141,6 +185,8 @@ class Result:
     metrics: dict[str, float] | None = field(default=None, hash=False)
     baseline_metrics: dict[str, float] | None = field(default=None, hash=False)
     change: Change | None = None
+    segments: Sequence[Segment] = field(default=(), compare=False)
+    periods: tuple[Period, ...] = ()
     boot_vss: tuple[float, ...] = ()
     boot_p_value: float | None = None
     boot_fail_share: float | None = None
@@ -161,26 +207,23 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Every field but the plot data, as plain JSON values."""
-        from pytest_autovi.reports.words import where
-
         left_out = ("remarks", "trend", "sketch")
         plain = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in left_out}
         plain |= {"findings": [f.to_dict() for f in self.findings], "notes": self.notes}
         plain["fix"] = self.fix and {"code": self.fix.code, "steps": list(self.fix.steps)}
+        plain["segments"] = [segment.to_dict() for segment in self.segments[:_SEGMENTS_IN_JSON]]
+        plain["periods"] = [dict(vars(period)) for period in self.periods]
         if change := self.change:
-            worst = change.worst and {
-                "where": where(change.worst.region),
-                "old": change.worst.old,
-                "new": change.worst.new,
-            }
+            worst = change.worst and change.worst.to_dict()
             plain["change"] = {**vars(change), "share": change.share, "worst": worst}
         copies = {k: dict(v) for k, v in plain.items() if isinstance(v, dict)}
         return {k: list(v) if isinstance(v, tuple) else v for k, v in (plain | copies).items()}
 
     def __repr__(self) -> str:
         verdict = "passed" if self.passed else "failed"
-        why = "".join(f", {f.pattern} against {f.view!r}" for f in self.findings[:1])
-        return f"<Result: {verdict}, p = {self.p_value:.3g}{why}>"
+        why = "".join(f", {f.title}" for f in self.findings[:1])
+        p = "" if self.p_value is None else f", p = {self.p_value:.3g}"
+        return f"<Result: {verdict}{p}{why}>"
 
     def __str__(self) -> str:
         from pytest_autovi.reports.text import summary

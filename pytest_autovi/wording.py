@@ -15,6 +15,15 @@ def number(value: float, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def give_or_take(value: float, within: float) -> str:
+    """A rounded figure, with how far it may be off unless its three digits are true."""
+    if not within:
+        return number(value)
+    decimals = -math.floor(math.log10(within))
+    within = math.ceil(within * 10**decimals + 0.5) / 10**decimals  # it is rounded again here
+    return f"{number(round(value, decimals), 12)} ± {number(within, 2)}"
+
+
 def percent(share: float) -> str:
     return f"{number(100 * share, 2)}%"
 

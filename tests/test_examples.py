@@ -34,12 +34,12 @@ def blocks(page, language):
 @pytest.mark.parametrize("name", ["pull-request", "nightly"])
 def test_a_workflows_commands_pass_on_the_example_project(project, name):
     workflow = yaml.safe_load((ROOT / f"examples/workflows/{name}.yml").read_text())
-    assert workflow["permissions"] == {"contents": "read"}
+    assert set(workflow["permissions"].values()) == {"read"}
     [job] = workflow["jobs"].values()
     commit = "git -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m"
     shell(f"git init -q && git add . && {commit} base && {commit} merge", project)
     for step in job["steps"]:
-        if "run" in step and step["name"] != "Install":
+        if "run" in step and step["name"] not in ("Install", "Fetch the history of earlier nights"):
             done = shell(step["run"], project, GITHUB_STEP_SUMMARY=str(project / "summary.md"))
             assert done.returncode == 0, done.stdout + done.stderr
     folders = job["steps"][-1]["with"]["path"].split()
@@ -50,6 +50,18 @@ def test_a_workflows_commands_pass_on_the_example_project(project, name):
     assert {"nightly": "the baseline band", "pull-request": "0 loosened, 2 unchanged"}[
         name
     ] in summary
+
+
+def test_the_workflow_is_red_for_a_loosened_baseline_until_it_is_accepted(project):
+    workflow = yaml.safe_load((ROOT / "examples/workflows/pull-request.yml").read_text())
+    [step] = [step for step in workflow["jobs"]["residuals"]["steps"] if "env" in step]
+    shutil.copytree(ROOT / "examples/project", project / ".base")
+    (project / "baselines/price.yaml").unlink()
+    runs = (
+        shell(step["run"], project, GITHUB_STEP_SUMMARY="s.md", ACCEPTED=k)
+        for k in ("false", "true")
+    )
+    assert [run.returncode for run in runs] == [1, 0]
 
 
 def test_the_demo_passes_one_model_and_catches_the_other_as_the_readme_shows(tmp_path):

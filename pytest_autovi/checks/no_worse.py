@@ -1,37 +1,35 @@
 """`check_no_worse`: has a change made the model worse?"""
 
-import math
+import operator
 import os
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import numpy as np
-
-from pytest_autovi.arrays import Floats
-from pytest_autovi.baselines import tally as columns
-from pytest_autovi.baselines.baseline import Baseline
-from pytest_autovi.baselines.document import Document, Pairing
-from pytest_autovi.baselines.summary import digest
-from pytest_autovi.comparison import statistics
-from pytest_autovi.comparison.bins import Bins
-from pytest_autovi.comparison.findings import Judge
-from pytest_autovi.comparison.overall import Totals
-from pytest_autovi.comparison.today import Today, document_at
-from pytest_autovi.comparison.verdict import judged
-from pytest_autovi.data.columns import FITTED
+from pytest_autovi.compare import renames, row_ids
+from pytest_autovi.compare.baseline import Baseline, summed
+from pytest_autovi.compare.change import PullRequest
+from pytest_autovi.compare.comparison import Comparison
+from pytest_autovi.compare.document import Document
+from pytest_autovi.compare.limits import past_limits
+from pytest_autovi.compare.metrics import Losses, Metric
+from pytest_autovi.compare.pairing import Overlap
+from pytest_autovi.compare.reference import Reference
+from pytest_autovi.compare.scored import Scored
+from pytest_autovi.compare.summary import document_of
+from pytest_autovi.compare.survey import MIN_ROWS, Survey
+from pytest_autovi.compare.table import LABELLED, Tally
+from pytest_autovi.compare.today import Reader, Today, require_errors, with_rows
+from pytest_autovi.compare.verdict import Departure, conclude
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
 from pytest_autovi.fits.fit import Fit
-from pytest_autovi.fits.losses import ABSOLUTE, LOSS_OF
+from pytest_autovi.fits.partitions import Batches
 from pytest_autovi.options import NO_WORSE_OPTIONS, Options
 from pytest_autovi.result import Result
 
 MARGIN = 0.02
-
-# Most harm shows in the total, so that gets most of alpha.
-_WEIGHTS = {"loss": 1, "robust": 0.4, "bias": 0.05, "tail": 0.05, "segments": 0.15, "plots": 0.04}
-_ONE_SIDED = 1.645 / 1.96
-_OF_THE_MEAN = ("rmse", "deviance", "log_loss")  # the metrics that a shift of the mean error harms
+_TOO_GOOD = 0.5  # a metric that falls below this share of itself more likely leaked than improved
 
 
 def check_no_worse(
@@ -40,8 +38,10 @@ def check_no_worse(
     y: Any = None,
     *,
     baseline: Any,
-    metric: str | None = None,
+    metric: Any = None,
     margin: float = MARGIN,
+    row_id: Any = None,
+    limits: Any = None,
     **options: Any,
 ) -> Result:
     """Test whether a model's loss has grown since its baseline, overall or in one segment.
@@ -50,119 +50,168 @@ def check_no_worse(
     ----------
     model, X, y : as for `check`, or batches, or Dask columns. The rows must be held out, since
         training rows reward overfitting.
-    baseline : a path, a `Baseline`, or the old model or its `from_predictions` on the same rows.
-        If today's rows are the baseline's, they are compared loss for loss.
-    metric : "rmse", "mae", "wape", "deviance", "log_loss" or "pinball". By default, the last three
-        where they apply, and else "rmse".
+    baseline : a path, a `Baseline`, or the old model or its `from_predictions` on the same rows
+    metric : "rmse", "mae", "wape", "mape", "deviance", "log_loss", "brier" or "pinball"; or a
+        function of `(y_true, y_pred)` that gives each row's loss. By default, the one that the
+        baseline was made with, or the model's own loss, or else "rmse".
     margin : the share by which the metric may grow
-    options : `alpha`, `allow`, `against`, `family`, `min_severity`, `null_draws`, `seed` and
-        `vss_model`, as for `check`
+    row_id : a key for each row, as the baseline was given. Any overlap with its rows then pairs.
+    limits : ceilings that hold whatever the baseline says, such as ``{"rmse": 12}``
+    options : `alpha`, `against`, `family` and `min_severity`, as for `check`
     """
-    settings = Options.of({**options, "metric": metric, "margin": margin}, NO_WORSE_OPTIONS)
-    margin = MARGIN if settings.margin is None else settings.margin
-    if not isinstance(baseline, Baseline | str | os.PathLike | None):
-        rows = (
-            (None, None)
-            if isinstance(baseline, Fit) or not hasattr(baseline, "predict")
-            else (X, y)
-        )
-        baseline = Baseline.of_old_model(baseline, rows[0], rows[1], settings.family)
-    stored = document_at(baseline)
-    today = Today.of(model, X, y, stored, settings, pair=True)
-    if not today.tally.total("labelled"):
-        raise CannotCheck("None of today's rows has a label, so there are no errors to compare.")
-    today.require_errors()
-    totals = Totals(today, _metric(stored, settings.metric))
-
-    notes, pairing = [], _pairing(today, totals.loss)
-    if pairing:
-        test, robust, share = statistics.paired(*pairing, totals.loss)
+    given = {**options, "metric": metric, "margin": margin, "limits": limits}
+    settings = Options.of(given, NO_WORSE_OPTIONS)
+    batches, old = Batches(model, X, y, settings.family), None
+    if isinstance(baseline, Baseline | str | os.PathLike | None):
+        reference = Baseline.at(baseline).reference(settings.metric)
     else:
-        # Other rows give another metric by chance, so it must be surely past the margin.
-        within = math.log1p(margin)
-        test = statistics.unpaired(totals.old, totals.new, totals.loss, within / totals.power)
-        share = 1.0
-        shorter = (
-            ABSOLUTE
-            if ABSOLUTE in totals.old.losses and not stored.made_from.quantile
-            else totals.loss
+        rows = (
+            (X, y)
+            if hasattr(baseline, "predict") and not isinstance(baseline, Fit)
+            else (None, None)
         )
-        robust = statistics.unpaired(totals.old, totals.new, shorter, within).evidence
-        reason = "unpaired" if stored.pairings else "cannot_pair"
-        notes.append(Fact("format_1" if stored.format_version == 1 else reason))
-    overall = totals.overall(test, robust, totals.bias_evidence())
+        old = Batches(baseline, rows[0], rows[1], settings.family, reread=True)
+        reference = _unstored(summed(old, settings.metric, None, None, is_stored=False), settings)
+    today, renamed = _read(batches, reference, row_id)
+    if not today.tally.overall.column(LABELLED):
+        raise CannotCheck("None of today's rows has a label, so there are no errors to compare.")
+    require_errors(reference, today.tally)
 
-    wanted = [
-        k
-        for k, name in enumerate(stored.view_names)
-        if not k or name in (settings.against or [name])
+    both = None
+    if old and old.is_one and batches.is_one:
+        both = (
+            old.fold(Scored.of, operator.add),
+            batches.fold(Scored.of, operator.add).renamed(renamed),
+        )
+    whole = _pull_request(reference, today.tally, today.shown, both, settings)
+    whole = replace(
+        whole, views=[name for name in reference.views(settings.against) if today.is_there(name)]
+    )
+    overlap = _of_overlap(reference, today, settings)
+    notes = [
+        *today.notes(reference.stored),
+        *(Fact("renamed", old=v, new=k) for k, v in renamed.items()),
     ]
-    chosen = [k for k in wanted if today.is_there(k) and not _is_empty(today, k)]
-    if gone := [stored.view_names[k] for k in wanted if k not in chosen]:
-        notes.append(Fact("views_gone", names=gone))
-    # Two models put different rows in a bin of their predictions, so its losses don't compare.
-    counts_loss = np.array([[stored.view_names[k] != FITTED] for k in chosen])
-    allowance = np.full(counts_loss.shape, math.log1p(margin) / totals.power)
-    bins = Bins.of(
-        today, chosen, totals.loss, counts_loss=counts_loss, allowance=allowance, paired_share=share
-    )
-
-    better = math.log(max(overall.share + 1, 1e-9)) < -max(
-        _ONE_SIDED * overall.half_width * totals.power, math.log1p(margin)
-    )
-    bias_margin = (
-        math.sqrt((1 + max(margin, MARGIN)) ** 2 - 1)
-        if totals.metric in _OF_THE_MEAN and not better
-        else None
-    )
-    far = int(today.tally.total("capped")), today.tally.largest
-    judge = Judge(bins, overall, margin, bias_margin, far, Fact("undo"), totals.power, totals.unit)
-    result = judged(
-        today,
-        judge,
-        (test.evidence, robust),
-        _WEIGHTS,
-        settings,
-        notes,
-        paired=bool(pairing),
-        kind="no-worse",
-    )
-    if better and result.passed:
-        note = Fact("better", metric=totals.metric, old=overall.old, new=overall.new)
-        return replace(result, remarks=(*result.remarks, note))
-    return result
+    return _result(whole, overlap, today, settings, notes)
 
 
-def _metric(stored: Document, asked: str | None) -> str:
-    own = stored.errors.own_loss if stored.errors else None
-    if asked is None:
-        return own.name if own else "rmse"
-    if stored.errors and LOSS_OF[asked] in stored.errors.overall.losses and asked in stored.metrics:
-        return asked
-    needs = {
-        "deviance": "a family, other than the normal; a 0/1 outcome has 'log_loss'",
-        "log_loss": "a 0/1 outcome, and predictions from 0 to 1",
-        "pinball": "predictions of a quantile, as from from_predictions(..., quantile=0.9)",
-        "wape": "outcomes that aren't all 0",
-    }
-    cause = "format 2" if stored.format_version == 1 else needs[asked]
-    raise CannotCheck(
-        f"metric={asked!r} needs a baseline that was made with {cause}. Make it again."
+def _read(batches: Batches, reference: Reference, row_id: Any) -> tuple[Today, dict[str, str]]:
+    """Also gives the columns that were renamed, for which the batches are read again."""
+    stored = reference.stored
+    plan = replace(reference.plan, keys=tuple(pairing.key for pairing in stored.pairings))
+    reader, finish = (
+        Reader(stored, plan, row_id=row_id),
+        partial(with_rows, is_local=batches.is_local),
     )
+    batches.hold_if(
+        lambda fit: bool(renames.candidates(stored, frozenset(Scored.of(fit).columns))[0])
+    )
+    today: Today = batches.fold(reader, operator.add, finish)
+    gone, new = renames.candidates(stored, today.columns)
+    if gone and batches.can_be_read_again and (renamed := renames.renamed(batches, gone, new)):
+        return batches.fold(replace(reader, renamed=renamed), operator.add, finish), renamed
+    return today, {}
 
 
-def _pairing(today: Today, loss: str) -> tuple[Pairing, Floats] | None:
-    """The finest pairing whose rows are today's, with today's loss in each of its groups."""
-    sums = today.tally.sums
-    by_digest = {digest(sums[key]): sums[key] for key in sums if isinstance(key, tuple)}
-    matching = [pairing for pairing in today.stored.pairings if pairing.digest in by_digest]
-    if not matching:
+def _unstored(document: Document, options: Options) -> Reference:
+    return Reference(document, Losses.like(document, options.metric), is_rounded=False)
+
+
+def _pull_request(
+    reference: Reference, tally: Tally, shown: Scored | None, both: Any, options: Options
+) -> PullRequest:
+    own = reference.errors.own_loss
+    metric = Metric.chosen(reference.stored, options.metric, own.name if own else "rmse")
+    margin = MARGIN if options.margin is None else options.margin
+    comparison = Comparison(reference, tally, metric, margin, options, shown)
+    names = reference.stored.view_names
+    views = [names[0], *(name for name in names[1:] if name in (options.against or [name]))]
+    return PullRequest(comparison, Overlap.of(reference.stored, tally), views, both)
+
+
+def _of_overlap(reference: Reference, today: Today, options: Options) -> PullRequest | None:
+    """The rows whose old predictions the baseline keeps, as if the old model had been given."""
+    new, stored = today.overlap, reference.stored
+    if new is None or len(new) < MIN_ROWS or not stored.predictions:
         return None
-    pairing = max(matching, key=lambda pairing: len(pairing.starts))
-    column = 2 + sorted(today.tally.layout.caps).index(loss)
-    return pairing, np.add.reduceat(by_digest[pairing.digest][:, column], pairing.starts)
+    old = row_ids.as_before(new, stored.predictions)
+    survey = Survey.of_rows(stored.made_from, None, old)
+    outline = survey.outline(
+        None, reference.losses.chosen, is_stored=False, own=reference.losses.own
+    )
+    document = document_of(outline, Tally.of(outline.plan, old), is_stored=False)
+    settings = replace(options, metric=options.metric or reference.errors.metric)
+    shown = new if today.shown else None
+    return _pull_request(
+        _unstored(document, settings), Tally.of(outline.plan, new), shown, (old, new), settings
+    )
 
 
-def _is_empty(today: Today, view: int) -> bool:
-    sums = today.tally.sums["inputs"][view, 0]
-    return bool(sums[columns.MISSING] + sums[columns.STRANGE] == sums[columns.GIVEN]) and view > 0
+def _result(
+    whole: PullRequest,
+    overlap: PullRequest | None,
+    today: Today,
+    options: Options,
+    notes: list[Fact],
+) -> Result:
+    comparison, stored = whole.comparison, whole.comparison.reference.stored
+    rows, is_same = int(comparison.new.rows), whole.overlap.is_same
+    parts = [whole]
+    if overlap:
+        parts = [overlap] if overlap.comparison.new.rows == rows else [whole, overlap]
+        parts = [
+            replace(part, weight=1 / len(parts)) for part in (parts if is_same else parts[::-1])
+        ]
+    # Where both have a departure of one kind, the first that fails is reported.
+    by_pattern: dict[str, Departure] = {}
+    for departure in (d for part in parts for d in part.departures):
+        if departure.pattern not in by_pattern or (
+            departure.fails(options) and not by_pattern[departure.pattern].fails(options)
+        ):
+            by_pattern[departure.pattern] = departure
+    leading = next((p for p in parts if any(d.fails(options) for d in p.departures)), parts[0])
+    departures = [
+        *whole.levels_gone(),
+        *by_pattern.values(),
+        *past_limits(options.limits, rows, comparison.metrics),
+    ]
+
+    notes = [*whole.notes(overlap is not None), *notes]
+    if not whole.overlap.can_tell:
+        notes.append(Fact("cannot_pair"))
+    elif not is_same:
+        paired = int(overlap.comparison.new.rows) if overlap else None
+        notes.insert(
+            0,
+            Fact(
+                "rows_changed",
+                old=stored.rows,
+                new=rows,
+                paired=paired,
+                mostly=whole.overlap.is_paired,
+            ),
+        )
+    if dropped := today.tally.rows - rows:
+        notes.append(Fact("unlabelled", count=dropped))
+    change = leading.change
+    if not any(departure.fails(options) for departure in departures) and leading.is_better:
+        if change.new < _TOO_GOOD * change.old:
+            notes.insert(0, Fact("too_good", metric=change.metric, share=change.share))
+        elif is_same:
+            notes.append(Fact("better", metric=change.metric, old=change.old, new=change.new))
+    return conclude(
+        departures,
+        options,
+        notes,
+        Fact("undo"),
+        leading.segments.pictures(),
+        n=rows,
+        n_dropped=dropped,
+        model=today.name,
+        views=tuple(leading.views),
+        kind="no-worse",
+        metrics=comparison.metrics,
+        baseline_metrics=dict(stored.metrics),
+        change=change,
+        segments=leading.segments.ranking,
+    )

@@ -87,6 +87,7 @@ def converted(
         # Spellings that differ only by case or width are one level, under the most common of them.
         folded = text.where(text.str.len() < 2, text.str.normalize("NFKC").str.casefold())
         usual = text[np.argsort(-rows, kind="stable")].groupby(folded).transform("first")
+        usual = usual if dialect.folds_case else text
         values = usual.reindex(text.index).astype("category")
     assert values is not None
     return pd.Series(values.array.take(codes, allow_fill=True), column.index), kind

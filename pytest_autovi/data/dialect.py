@@ -13,6 +13,7 @@ class Dialect:
     missing: tuple[str, ...] = ()  # marks of a missing value, beside the usual ones
     header_row: int | None = None  # its line, counted from 1
     day_first: bool | None = None
+    folds_case: bool = True  # whether levels that differ only by letter case are one
     # How messages name these options, which depends on where they are set.
     spelling: str = field(default="{name}:", compare=False)
 

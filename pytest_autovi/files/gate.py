@@ -11,10 +11,11 @@ from pytest_autovi.files.source import ARRANGEMENT_KEYS, KEYS, Source
 from pytest_autovi.options import (
     CHECK_OPTIONS,
     DRIFT_OPTIONS,
-    FROM_TEXT,
     NO_WORSE_OPTIONS,
+    SHARED_FROM_TEXT,
     Options,
     from_text,
+    limits_in,
     names_in,
     shared_with,
     truth_of,
@@ -24,9 +25,7 @@ from pytest_autovi.wording import printable
 MAX_BYTES = 2_000_000
 
 _PATHS = ("data", "drift", "no_worse", "vss_model", "history")
-_CONVERTERS = {
-    name: convert for name, (convert, _) in (KEYS | FROM_TEXT).items() if name != "period"
-}
+_CONVERTERS = {name: convert for name, (convert, _) in (KEYS | SHARED_FROM_TEXT).items()}
 _CONVERTERS |= {"warn_only": truth_of}
 _KEYS = tuple(dict.fromkeys((*_PATHS, *_CONVERTERS)))
 _EMPTY = ("", "~", "null")
@@ -143,14 +142,19 @@ def _values(node: yaml.Node, entry: str, folder: Path) -> dict[str, Any]:
     for name, (key, value) in _mapping(node, entry, _KEYS).items():
         try:
             values[name] = _value(name, value, folder)
-            if name in FROM_TEXT and values[name] is not None:
-                Options.of({name: values[name]})
+            if name in SHARED_FROM_TEXT and values[name] is not None:
+                Options.of({name.removeprefix("drift_"): values[name]})
         except CannotCheck as error:
             raise _Mistake(key, str(error), entry) from None
     return values
 
 
 def _value(name: str, node: yaml.Node, folder: Path) -> Any:
+    if _CONVERTERS.get(name) is limits_in and isinstance(node, yaml.MappingNode):
+        texts = {key: value for key, (_, value) in _mapping(node, name, None).items()}
+        if all(isinstance(value, yaml.ScalarNode) for value in texts.values()):
+            return {key: from_text(key, value.value, float) for key, value in texts.items()}
+        raise CannotCheck(f"{name} must be lines such as 'rmse: 12' or 'income.missing: 0.02'.")
     is_list = _CONVERTERS.get(name) is names_in
     if is_list and isinstance(node, yaml.SequenceNode):
         if all(isinstance(item, yaml.ScalarNode) for item in node.value):

@@ -55,13 +55,13 @@ def read_lineup(source: Source, label: str) -> dict[str, Any]:
 
 def like_baseline(source: Source, baseline: Path, options: dict[str, Any]) -> Source:
     """The source with the baseline's features, unless it names its own, and read as they were."""
-    from pytest_autovi.baselines.baseline import Baseline
+    from pytest_autovi.compare.baseline import Baseline
 
     stored = Baseline.load(baseline).document
     axes = {view.name: view.axis for view in stored.views[1:]}
     optional = [] if source.features else list(axes)
     optional += [stored.periods.column] if stored.periods else []
-    factors = [name for name in source.features or axes if name in axes and axes[name].levels]
+    factors = [name for name in source.features or axes if name in axes and not axes[name].bounds]
     source = replace(source, optional=tuple(optional), categories=(*source.categories, *factors))
     source = replace(source, quantile=source.quantile or stored.made_from.quantile)
     if source.y and options.get("late_labels"):
@@ -73,6 +73,8 @@ def like_baseline(source: Source, baseline: Path, options: dict[str, Any]) -> So
 @contextmanager
 def batches(source: Source, progress: Callable[[int], None] = lambda rows: None) -> Iterator[Any]:
     """A source's rows as a model, to be read here or, with a scheduler, by its workers."""
+    if source.prediction:  # to the model that made them, "oslo" was not "Oslo"
+        source = replace(source, dialect=replace(source.dialect, folds_case=False))
     if not source.scheduler:
         yield _Batches(source, progress)
         return
@@ -141,7 +143,7 @@ def _open(source: Source) -> tuple[Source, DataFile, Kinds]:
         else [source.fitted, source.resid]
     )
     kinds: Kinds = dict.fromkeys(
-        filter(None, [*source.features, *source.extra, source.time, source.period])
+        filter(None, [*source.features, *source.extra, source.time, source.period, *source.row_id])
     )
     kinds |= dict.fromkeys(
         filter(None, [*numbers, source.weights, source.offset, *source.coords]), NUMBERS
@@ -183,4 +185,5 @@ def _model(source: Source, file: DataFile, frame: pd.DataFrame) -> Any:
         family=source.family,
         weights=weights,
         quantile=source.quantile,
+        row_id=frame[list(source.row_id)] if source.row_id else None,
     )

@@ -22,6 +22,7 @@ KEYS: dict[str, tuple[Callable[[str], Any], str]] = {
     "groups": (str, "the column that groups rows, to test for dependence"),
     "coords": (names_in, "the two columns that place rows in space, to test for dependence"),
     "period": (str, "the column that says which night a row is from (default: a date feature)"),
+    "row_id": (names_in, "the columns of each row's key, by which a no-worse check pairs rows"),
     "categories": (names_in, "columns that hold categories, though they look like numbers"),
     "scheduler": (str, "the address of a Dask scheduler, whose workers read the Parquet files"),
     "separator": (str, "the character between cells, or 'tab' (default: from the file)"),
@@ -53,6 +54,7 @@ class Source:
     groups: str | None = None
     coords: tuple[str, ...] = ()
     period: str | None = None
+    row_id: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     weights: str | None = None
     offset: str | None = None
@@ -92,6 +94,8 @@ class Source:
             raise CannotCheck(
                 f"{self.y!r} is the outcome, so it can't be a prediction or a view too."
             )
+        if self.row_id and not self.prediction:
+            raise CannotCheck("row_id goes with predictions.")
         if len(self.coords) not in (0, 2):
             raise CannotCheck("coords must name two columns.")
 

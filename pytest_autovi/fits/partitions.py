@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from pytest_autovi.data.columns import is_lazy
@@ -29,15 +29,15 @@ class Partitions:
         y: Any,
         mu: Any,
         X: Any,
-        weights: Any,
+        more: dict[str, Any],
         options: dict[str, Any],
     ) -> "Partitions":
         from dask.delayed import delayed
 
         named = X if isinstance(X, dict) else {}
-        given = [y, mu, None if named else X, weights, *named.values()]
+        given = [y, mu, None if named else X, *more.values(), *named.values()]
         if not all(column is None or is_lazy(column) for column in given):
-            raise CannotCheck("With Dask predictions, y_true, X and weights must be Dask's too.")
+            raise CannotCheck("With Dask predictions, all other columns must be Dask's too.")
         # Unoptimised, the columns of one frame share the task that reads each partition.
         parts = [None if c is None else _tasks_of(c) for c in given]
         if len({len(tasks) for tasks in parts if tasks is not None}) > 1:
@@ -46,9 +46,11 @@ class Partitions:
             )
 
         def task(k: int) -> Any:
-            y, mu, X, weights, *columns = (None if tasks is None else tasks[k] for tasks in parts)
-            features = dict(zip(named, columns, strict=True)) or X
-            return delayed(make)(y, mu, X=features, weights=weights, **options)
+            y, mu, X, *columns = (None if tasks is None else tasks[k] for tasks in parts)
+            features = dict(zip(named, columns[len(more) :], strict=True)) or X
+            return delayed(make)(
+                y, mu, X=features, **dict(zip(more, columns, strict=False)), **options
+            )
 
         return cls([task(k) for k in range(len(parts[1] or ()))])
 
@@ -87,18 +89,18 @@ class Batches:
             model, self._prepare = [as_fit(model, X, y, family)], partial(_as_batch)
         self._parts: Any = list(model) if reread and isinstance(model, Iterator) else model
 
-    def first(self) -> Fit | None:
-        """The first part that has rows, if the parts are local. Folds still see it."""
-        if not self.is_local:
-            return None
-        parts, seen = iter(self._parts), []
-        for part in parts:
-            seen.append(part)
-            if (fit := self._prepare(part)).rows.given:
-                self._parts = chain(seen, parts)
-                return fit
-        self._parts = seen
-        return None
+    @property
+    def can_be_read_again(self) -> bool:
+        return not isinstance(self._parts, Iterator)
+
+    def hold_if(self, is_needed_again: Callable[[Fit], bool]) -> None:
+        """Keep a one-shot iterator's batches in memory, if its first says so."""
+        if not self.can_be_read_again:
+            first = list(islice(self._parts, 1))
+            parts = chain(first, self._parts)
+            self._parts = (
+                list(parts) if first and is_needed_again(self._prepare(first[0])) else parts
+            )
 
     def fold(
         self,

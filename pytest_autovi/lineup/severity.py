@@ -7,7 +7,7 @@ from pytest_autovi.patterns import MODERATE, SEVERITIES, STRONG, WEAK
 # The model violations index of Li et al., and their words for it.
 _MODERATE_MVI, _STRONG_MVI = 6, 8
 
-_STRONG_MARGINS = 5  # a departure of this many times its margin is strong
+STRONG_MARGINS = 5  # a departure of this many times its margin is strong
 
 
 def mvi(vss: float, n: float) -> float:
@@ -27,7 +27,7 @@ def severity_of_divergence(divergence: float, n: float) -> str:
 def severity_past(size: float, margin: float) -> str:
     if size <= margin:
         return WEAK
-    return STRONG if size >= _STRONG_MARGINS * margin else MODERATE
+    return STRONG if size >= STRONG_MARGINS * margin else MODERATE
 
 
 def rank(severity: str) -> int:

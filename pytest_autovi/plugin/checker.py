@@ -4,7 +4,8 @@ import inspect
 import os
 from collections import Counter
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import pytest
 
 from pytest_autovi.errors import CannotCheck, ResidualsNotOk
+from pytest_autovi.facts import Fact
 from pytest_autovi.options import (
     CHECK_OPTIONS,
     DRIFT_OPTIONS,
@@ -64,6 +66,7 @@ class Checker:
         y: Any = None,
         *,
         baseline: Any = None,
+        row_id: Any = None,
         name: str | None = None,
         **options: Any,
     ) -> Result:
@@ -72,7 +75,9 @@ class Checker:
             label = None if name is None else str(name)
             count = self._count("baseline", label)
             baseline = names.baseline_path(self.item, label, count)
-        return self.run(self.no_worse_job(model, X, y, baseline), NO_WORSE_OPTIONS, name, options)
+        return self.run(
+            self.no_worse_job(model, X, y, baseline, row_id), NO_WORSE_OPTIONS, name, options
+        )
 
     def no_drift(
         self,
@@ -81,28 +86,30 @@ class Checker:
         y: Any = None,
         *,
         baseline: Any,
+        period: Any = None,
         name: str | None = None,
         **options: Any,
     ) -> Result:
         __tracebackhide__ = True
-        return self.run(self.drift_job(model, X, y, baseline), DRIFT_OPTIONS, name, options)
+        return self.run(self.drift_job(model, X, y, baseline, period), DRIFT_OPTIONS, name, options)
 
-    def drift_job(self, model: Any, X: Any, y: Any, baseline: Any) -> Job:
+    def drift_job(self, model: Any, X: Any, y: Any, baseline: Any, period: Any) -> Job:
         def job(options: dict[str, Any], record: Record) -> Result:
             from pytest_autovi.checks.drift import check_drift
 
             if isinstance(baseline, str | os.PathLike):
                 record.baseline = {"path": str(Path(baseline).resolve()), "use": "drift"}
-            return check_drift(model, X, y, baseline=baseline, **options)
+            return check_drift(model, X, y, baseline=baseline, period=period, **options)
 
         return job
 
-    def no_worse_job(self, model: Any, X: Any, y: Any, baseline: Any) -> Job:
+    def no_worse_job(self, model: Any, X: Any, y: Any, baseline: Any, row_id: Any = None) -> Job:
         def job(options: dict[str, Any], record: Record) -> Result:
-            from pytest_autovi.baselines.baseline import Baseline
             from pytest_autovi.checks.no_worse import check_no_worse
+            from pytest_autovi.compare.baseline import Baseline
             from pytest_autovi.fits.partitions import rereadable
 
+            options = {**options, "row_id": row_id}
             if not isinstance(baseline, str | os.PathLike):
                 return check_no_worse(model, X, y, baseline=baseline, **options)
             path = Path(baseline).resolve()
@@ -111,8 +118,11 @@ class Checker:
                 # Only the controller writes, once it knows that no drift check uses the file.
                 old = Baseline.load(path) if path.exists() else None
                 fits = rereadable(model, X, y, options.get("family"))
-                new = Baseline.of(fits)
+                new = Baseline.of(fits, row_id=row_id, metric=options.get("metric"))
                 result = check_no_worse(fits, baseline=new, **options)
+                if old and old != new:
+                    with suppress(CannotCheck):  # the old one may be of another kind
+                        result = _beside_old(result, check_no_worse(fits, baseline=old, **options))
                 entry |= {
                     "old": str(old or ""),
                     "new": str(new),
@@ -217,6 +227,19 @@ class Checker:
         if hasattr(self.item.config, "workerinput"):
             return _thread_pools().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
         return nullcontext()
+
+
+def _beside_old(accepted: Result, compared: Result) -> Result:
+    """An update's verdict, with the figures of the baseline that it replaces."""
+    return replace(
+        accepted,
+        change=compared.change,
+        segments=compared.segments,
+        baseline_metrics=compared.baseline_metrics,
+        sketch=compared.sketch,
+        p_value=None,
+        remarks=(Fact("updated"),),
+    )
 
 
 @cache

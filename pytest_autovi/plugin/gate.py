@@ -52,7 +52,9 @@ class GateCheck(pytest.Item):
             source = replace(entry.source, family=options.pop("family", None))
             if entry.drift:
                 with models.batches(models.like_baseline(source, entry.drift, options)) as rows:
-                    return checker.drift_job(rows, None, None, entry.drift)(options, record)
+                    return checker.drift_job(rows, None, None, entry.drift, source.period)(
+                        options, record
+                    )
             if entry.no_worse:
                 with models.batches(source) as rows:
                     return checker.no_worse_job(rows, None, None, entry.no_worse)(options, record)

@@ -9,12 +9,19 @@ from typing import Any
 import pytest
 
 from pytest_autovi.errors import CannotCheck, choices
-from pytest_autovi.options import FROM_TEXT, Options, from_text, names_in, truth_of
+from pytest_autovi.options import (
+    SHARED_FROM_TEXT,
+    Options,
+    from_text,
+    limits_in,
+    names_in,
+    truth_of,
+)
 
 PLOTS = ("auto", "all", "failed", "none")
 
 _TEXTS = {
-    **{name: text for name, (_, text) in FROM_TEXT.items()},
+    **{name: text for name, (_, text) in SHARED_FROM_TEXT.items()},
     "suite_size": "share alpha among this many checks; a run with more is an error",
     "dir": "folder for figures and results.json (default autovi-results)",
 }
@@ -90,8 +97,11 @@ class Settings:
             return value
 
         try:
-            options = {k: from_text(k, text) for k in FROM_TEXT if (text := given(k)) is not None}
-            Options.of(options)
+            options = {
+                k: from_text(k, text) for k in SHARED_FROM_TEXT if (text := given(k)) is not None
+            }
+            for name, value in options.items():
+                Options.of({name.removeprefix("drift_"): value})
             size, plots = given("suite_size"), given("plots") or "auto"
             if size is not None and not (size.isdecimal() and int(size)):
                 raise CannotCheck(f"suite_size must be a whole number from 1, not {size!r}.")
@@ -117,12 +127,18 @@ KEY = pytest.StashKey[Settings]()
 
 
 def _convert(name: str) -> Any:
-    return int if name == "suite_size" else FROM_TEXT.get(name, (str,))[0]
+    return int if name == "suite_size" else SHARED_FROM_TEXT.get(name, (str,))[0]
 
 
 def _ini_type(name: str) -> Any:
     """So that pyproject.toml can hold numbers, lists and booleans."""
-    types = {names_in: "linelist", truth_of: "bool", float: "float", int: "int"}
+    types: dict[Any, str] = {
+        names_in: "linelist",
+        limits_in: "linelist",
+        truth_of: "bool",
+        float: "float",
+        int: "int",
+    }
     return types.get(_convert(name), "string")
 
 

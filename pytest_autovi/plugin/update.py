@@ -81,7 +81,7 @@ def write_baselines(evidence: Evidence) -> tuple[list[str], list[str]]:
         elif reason := evidence.why_not_replace(path):
             errors.append(f"{name} was not updated: {reason}")
         else:
-            from pytest_autovi.baselines import storage
+            from pytest_autovi.compare import storage
 
             try:
                 storage.write(_MARK + update["text"], path)

@@ -25,7 +25,7 @@ def attach(path: Path, by_marker: Mapping[str, list[Record]], root: Path, worksp
         # GitLab shows only the first attachment, so a failure's comes first.
         for record in worst_first(by_marker.get(marker.get("value", ""), [])):
             verdict, name, metric, _, p, vss, finding = record.row
-            figures = f" p={p} vss={vss}" if p else ""
+            figures = (f" p={p}" if p else "") + (f" vss={vss}" if vss else "")
             line = f"autovi: verdict={verdict}{figures} check={name} {metric} {finding}"
             lines.append(line.strip().replace("[[", "[ ["))
             if record.plot:

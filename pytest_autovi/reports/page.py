@@ -40,6 +40,8 @@ class Page:
     lineup: Ranking | None = None
     scores: Sequence[tuple[str, str]] = ()
     summary: str = ""
+    segments: Sequence[Sequence[str]] = ()  # the worst, under a head
+    is_comparison: bool = False
 
     @classmethod
     def of(cls, result: Result, *, in_python: bool = True) -> "Page":
@@ -50,11 +52,9 @@ class Page:
             panels.append(partial(plots.draw, picture=sketch.plot))
         counts = f"{printable(result.model)} · {counted(result.n, 'row')}"
         more: dict[str, Any] = {}
-        if result.null_vss:
-            nulls = counted(len(result.null_vss), "null plot")
-            counts += (
-                f" · p = {number(result.p_value, 2)} from {nulls}, alpha = {number(result.alpha)}"
-            )
+        if (p_value := text.shown_p_value(result)) is not None:
+            nulls = f" from {counted(len(result.null_vss), 'null plot')}" if result.null_vss else ""
+            counts += f" · p = {number(p_value, 2)}{nulls}, alpha = {number(result.alpha)}"
         if result.kind == "residuals":
             shown, real = lineup_of(sketch)
             vss = [*sketch.lineup_vss[1:], *[None] * (len(shown) - len(sketch.lineup_vss))]
@@ -79,6 +79,8 @@ class Page:
             str(result.fix or ""),
             [_panel(panel) for panel in panels],
             summary=text.scores(result),
+            segments=text.segment_table(result),
+            is_comparison=result.kind != "residuals",
             **more,
         )
 

@@ -13,6 +13,11 @@ PASSED, FAILED, WARNED, UNCHECKED = "passed", "failed", "warned", "could not che
 COLUMNS = ("verdict", "check", "metric", "worst segment", "p", "VSS", "finding")
 
 _REMARKS = {"close_to_alpha": "close to the line", "better": "baseline can be tightened"}
+_REMARKS |= {
+    "too_good": "likely a leak",
+    "rows_changed": "held-out rows changed",
+    "updated": "updated",
+}
 
 
 @dataclass
@@ -31,6 +36,7 @@ class Record:
     message: str = ""
     annotation: str = ""  # the message without its text plot
     cells: list[str] = field(default_factory=list)  # of the table, from "metric" on
+    segments: list[list[str]] = field(default_factory=list)  # the worst, under a head
     trend: list[str] = field(default_factory=list)  # lines of text, for a check with a history
     plot: str | None = None
     plot_error: str | None = None
@@ -64,6 +70,7 @@ class Record:
         }
         self.message = text.message(result)
         self.annotation = self.message if result else text.annotation(result)
+        self.segments = [list(row) for row in text.segment_table(result)]
         self.trend = text.trend_lines(result.trend) if result.trend else []
         remarks = [f"{f.severity} {f.title}" for f in result.findings[:1]]
         if result.passed and result.severity:
@@ -73,10 +80,19 @@ class Record:
         remarks += [_REMARKS[note.code] for note in result.remarks if note.code in _REMARKS]
         metric = segment = ""
         if result.change:
-            metric, segment = text.metric_change(result.change), text.worst_segment(result.change)
+            metric, segment = (
+                text.metric_change(result.change),
+                text.worst_segment(result.change) if result.segments else "",
+            )
         elif result.metrics:
             metric = f"RMSE {number(result.metrics['rmse'], 4)}"
-        scores = [number(result.p_value, 2), f"{result.vss:.2f}"] if result.null_vss else ["", ""]
+        p_value = text.shown_p_value(result)
+        scores = [
+            "" if p_value is None else number(p_value, 2),
+            "" if result.vss is None else f"{result.vss:.2f}",
+        ]
+        if result.vss is None and p_value is not None and p_value < 1e-4:
+            scores[0] = "<0.0001"
         self.cells = [metric, segment, *scores, "; ".join(remarks)]
 
 

@@ -42,9 +42,8 @@ def chance_note(records: list[Record]) -> list[str]:
     ]
     # A plot that beat every null by far has a p that is limited only by the number of draws.
     if len(results) < _MANY or not any(
-        r["p_value"] > r["alpha"] / len(results)
-        and r["vss"] < r["threshold"] + 1
-        and r["p_value"] <= r["alpha"]
+        r["alpha"] / len(results) < (r["p_value"] or 0) <= r["alpha"]
+        and (r["vss"] is None or r["vss"] < r["threshold"] + 1)
         for r in failed
     ):
         return []

@@ -13,13 +13,24 @@ from pytest_autovi.patterns import (
     HETEROSKEDASTICITY,
     INPUT_SHIFT,
     INTERACTION,
+    LASTING_LOSS,
+    LEVEL_GONE,
     NON_NORMALITY,
     OUTLIERS,
+    OVER_LIMIT,
 )
 from pytest_autovi.reports.text_plot import text_plots
-from pytest_autovi.reports.words import METRIC_NAMES, where
+from pytest_autovi.reports.words import METRIC_NAMES, column
 from pytest_autovi.result import Change, Result
-from pytest_autovi.wording import counted, inert, number, percent, printable, signed_percent
+from pytest_autovi.wording import (
+    counted,
+    give_or_take,
+    inert,
+    number,
+    percent,
+    printable,
+    signed_percent,
+)
 
 if TYPE_CHECKING:
     from pytest_autovi.fixes.search import Fix
@@ -27,6 +38,17 @@ if TYPE_CHECKING:
 _LONGEST_NOTE = 2000
 _NIGHTS, _TRACK = 30, 40
 _QUANTILES = (0.25, 0.5, 0.75, 0.8, 0.9, 0.95, 0.99)
+_SEGMENTS = 8
+_RED_CHANGES = {
+    LEVEL_GONE: "A level has vanished from the held-out rows",
+    OVER_LIMIT: "A limit of yours is passed",
+}
+_RED_NIGHTS = {
+    BROKEN_INPUT: "Inputs are broken",
+    INPUT_SHIFT: "Inputs have moved from the baseline",
+    LASTING_LOSS: "Errors have stayed above the baseline's",
+    OVER_LIMIT: _RED_CHANGES[OVER_LIMIT],
+}
 _ACCEPTING = {
     NON_NORMALITY: "errors that aren't normal",
     HETEROSKEDASTICITY: "unequal spread",
@@ -38,57 +60,111 @@ _ACCEPTING = {
 
 
 def verdict(result: Result) -> str:
-    first = result.findings[0].pattern if result.findings else None
-    if first in (BROKEN_INPUT, INPUT_SHIFT) or result.metrics is None:
-        state = {BROKEN_INPUT: "are broken", INPUT_SHIFT: "have moved from the baseline"}
-        unchecked = "; errors weren't checked" if result.metrics is None else ""
-        return f"Inputs {state.get(first or '', 'are sound')}{unchecked}"
     if result.kind == "drift":
-        return (
-            "Errors are as the baseline allows"
-            if result
-            else "Errors have drifted from the baseline"
-        )
-    if change := result.change:
-        if not result.passed:
-            part = "" if change.share > change.margin else " in part"
-            return f"The model is worse than its baseline{part}"
-        if change.share <= 1e-5:  # the baseline's figure has six digits
-            return "The model is no worse than its baseline"
-        if change.share <= change.margin:
-            return "The model is within the margin of its baseline"
-        return "The model lost more than the margin, but not clearly enough to fail"
+        return _of_a_night(result)
+    if result.change:
+        return _of_a_change(result, result.change)
     if result.passed and result.severity:
         return f"Passed, with a {result.severity} departure"
     return f"Residuals are {'' if result else 'not '}consistent with the model"
 
 
+def _of_a_night(result: Result) -> str:
+    notes = {note.code: note for note in result.remarks}
+    unchecked = "; errors weren't checked" if result.metrics is None else ""
+    if result.findings:
+        return (
+            _RED_NIGHTS.get(result.findings[0].pattern, "Errors have drifted from the baseline")
+            + unchecked
+        )
+    errors = "Errors are as the baseline allows" + (" so far" if "labels_late" in notes else "")
+    if (outside := notes.get("outside_range")) and outside.is_many:
+        share, name = percent(outside.share), column(outside.name)
+        left = f"{share} of rows have left the baseline's range of {name}"
+        return (
+            f"No input is broken, but {left}{unchecked}" if unchecked else f"{errors}, but {left}"
+        )
+    return f"Inputs are sound{unchecked}" if unchecked else errors
+
+
+def _of_a_change(result: Result, change: Change) -> str:
+    notes = {note.code for note in result.remarks}
+    if result.findings:
+        part = "" if change.share > change.margin else " in part"
+        worse = f"The model is worse than its baseline{part}"
+        return _RED_CHANGES.get(result.findings[0].pattern, worse)
+    if "updated" in notes:
+        return "The model is accepted as its new baseline"
+    if "too_good" in notes:
+        return "Passed, but the gain is too good to be true, and likely a leak"
+    if change.share > change.margin:
+        said = "lost more than the margin, but not clearly enough to fail"
+    elif change.share > 1e-5:  # the baseline's figure has six digits
+        said = "is within the margin of its baseline"
+    else:
+        said = "shows no loss" if "rows_changed" in notes else "is no worse than its baseline"
+    if "rows_changed" in notes:
+        return f"The held-out rows have changed; on today's, the model {said}"
+    return f"The model {said}"
+
+
+def shown_p_value(result: Result) -> float | None:
+    """Not where a check failed for a plain fact, which the errors' p-value would contradict."""
+    if result.p_value is None or (result.findings and result.p_value > result.alpha):
+        return None
+    return result.p_value
+
+
 def headline(result: Result) -> str:
     subject = f"{verdict(result)} ({printable(result.model)}, {counted(result.n, 'row')})"
-    if not result.null_vss or (result.findings and result.findings[0].pattern == BROKEN_INPUT):
+    if (p_value := shown_p_value(result)) is None:
         return subject
-    return f"{subject}: p = {number(result.p_value, 2)}, alpha = {number(result.alpha)}"
+    p = "p < 0.0001" if p_value < 1e-4 and result.vss is None else f"p = {number(p_value, 2)}"
+    return f"{subject}: {p}, alpha = {number(result.alpha)}"
 
 
 def metric_change(change: Change) -> str:
     interval = f"{signed_percent(change.low)} to {signed_percent(change.high)}"
     moved = f"{number(change.old, 4)} -> {number(change.new, 4)}"
-    return f"{METRIC_NAMES[change.metric]} {moved}, {signed_percent(change.share)} ({interval})"
+    name = ("capped " if change.capped else "") + METRIC_NAMES[change.metric]
+    return f"{name} {moved}, {signed_percent(change.share)} ({interval})"
 
 
 def worst_segment(change: Change) -> str:
-    if change.worst is None:
+    if (worst := change.worst) is None:
         return "none got worse"
-    place = where(change.worst.region).removeprefix("where ")
-    return f"{place}: {number(change.worst.old)} -> {number(change.worst.new)}"
+    name = "" if worst.metric == change.metric else f"{METRIC_NAMES[worst.metric]} "
+    moved = f"{give_or_take(worst.old, worst.within)} -> {number(worst.new)}"
+    return f"{worst.where.removeprefix('where ')}: {name}{moved}"
 
 
 def figures(result: Result) -> list[str]:
     """What a reviewer looks for first."""
     if change := result.change:
         how = f"margin {percent(change.margin)}" + (", paired" if change.paired else "")
-        return [f"{metric_change(change)}; {how}", f"Worst segment: {worst_segment(change)}"]
+        worst = [f"Worst segment: {worst_segment(change)}"] if result.segments else []
+        return [f"{metric_change(change)}; {how}", *worst]
     return []
+
+
+def segment_table(result: Result) -> list[tuple[str, ...]]:
+    """Its head, and the segments that got worse by most."""
+    worse = [
+        s for s in result.segments[:_SEGMENTS] if not s.passed or s.new > 1.001 * (s.old + s.within)
+    ]
+    capped = "capped " if result.change and result.change.capped else ""
+    rows = [
+        (
+            s.where.removeprefix("where "),
+            f"{s.rows:,}",
+            capped + METRIC_NAMES[s.metric],
+            give_or_take(s.old, s.within),
+            number(s.new),
+            s.verdict,
+        )
+        for s in worse
+    ]
+    return [("segment", "rows", "metric", "baseline", "today", "verdict"), *rows] if rows else []
 
 
 def ways_out(result: Result, *, in_python: bool = True) -> list[str]:
@@ -102,6 +178,8 @@ def ways_out(result: Result, *, in_python: bool = True) -> list[str]:
         return lines
     if broken := [printable(f.view) for f in result.findings if f.pattern == BROKEN_INPUT]:
         lines.append(f"If that is expected: exempt={broken!r}.")
+    if result.kind == "no-worse" and result.findings[0].pattern != OVER_LIMIT:
+        lines.append("To make it again: pytest --autovi-update, or autovi baseline --force.")
     if result.kind == "residuals":
         if patterns := [p for p in _ACCEPTING if any(f.pattern == p for f in result.findings)]:
             quoted = ", ".join(f'"{pattern}"' for pattern in patterns)
@@ -119,7 +197,7 @@ def ways_out(result: Result, *, in_python: bool = True) -> list[str]:
 def fix_lines(fix: "Fix") -> list[str]:
     steps = "; ".join(printable(step, 200) for step in fix.steps)
     return [
-        f"A tested fix: {steps}. This passes (p = {number(fix.result.p_value, 2)}):",
+        f"A tested fix: {steps}. This passes (p = {number(fix.result.p_value or 1, 2)}):",
         "",
         *(f"    {line}".rstrip() for line in fix.code.split("\n")),
         "",
@@ -129,7 +207,7 @@ def fix_lines(fix: "Fix") -> list[str]:
 
 def message(result: Result) -> str:
     """What a CI log shows."""
-    return _joined(result, [] if result.passed else text_plots(result.sketch))
+    return _joined(result, [] if result.passed else text_plots(result.sketch) + _segments(result))
 
 
 def annotation(result: Result) -> str:
@@ -139,11 +217,11 @@ def annotation(result: Result) -> str:
 
 def summary(result: Result) -> str:
     """The summary of the papers, with the findings."""
-    return _joined(result, scores(result).splitlines())
+    return _joined(result, scores(result).splitlines() + ([] if result else _segments(result)))
 
 
 def scores(result: Result) -> str:
-    if not result.null_vss:
+    if result.vss is None or result.p_value is None:
         return ""
     lines = [
         f"Observed visual signal strength: {result.vss:.3f} against {printable(result.view)} "
@@ -159,9 +237,11 @@ def scores(result: Result) -> str:
 
 def trend_lines(history: Fact) -> list[str]:
     """The last nights, each with its RMSE (o) against the baseline's band ([ ])."""
-    nights = list(zip(history.labels, history.verdicts, history.rmse, history.bands, strict=True))[
-        -_NIGHTS:
+    said = [
+        ": ".join(filter(None, pair))
+        for pair in zip(history.verdicts, history.findings, strict=True)
     ]
+    nights = list(zip(history.labels, said, history.rmse, history.bands, strict=True))[-_NIGHTS:]
     top = max(max(rmse or 0, band[2] if band else 0) for _, _, rmse, band in nights) or 1
     lines = []
     for label, verdict, rmse, band in nights:
@@ -172,7 +252,9 @@ def trend_lines(history: Fact) -> list[str]:
         if rmse is not None:
             track[round(rmse / top * _TRACK)] = "o"
         figure = "" if rmse is None else number(rmse, 4)
-        lines.append(f"{printable(label, 20):<12} {''.join(track)} {figure:>9}  {verdict}")
+        lines.append(
+            f"{printable(label, 20):<12} {''.join(track)} {figure:>9}  {printable(verdict, 80)}"
+        )
     return [
         f"{'night':<12} {'RMSE (o) and the baseline band [ ]':<{_TRACK + 1}} {'RMSE':>9}",
         *map(inert, lines),
@@ -205,6 +287,12 @@ def _distribution(name: str, scores: tuple[float, ...], more: str) -> list[str]:
         "  quantiles" + "".join(f"{q:>7.0%}" for q in _QUANTILES),
         "           " + "".join(f"{v:>7.3f}" for v in np.quantile(scores, _QUANTILES)),
     ]
+
+
+def _segments(result: Result) -> list[str]:
+    rows = segment_table(result) if any(not s.passed for s in result.segments[:1]) else []
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def _findings(result: Result) -> list[str]:

@@ -13,10 +13,12 @@ import numpy as np
 
 from pytest_autovi.data.columns import FITTED
 from pytest_autovi.facts import Fact, Gap, Region
+from pytest_autovi.reports.comparison_words import COMPARISON_WORDING
 from pytest_autovi.wording import counted, listed, number, percent, printable, signed_percent
 
 METRIC_NAMES = {"rmse": "RMSE", "mae": "MAE", "wape": "WAPE", "log_loss": "log loss"}
-METRIC_NAMES |= {"deviance": "deviance", "pinball": "pinball loss"}
+METRIC_NAMES |= {"deviance": "deviance", "pinball": "pinball loss", "mape": "MAPE"}
+METRIC_NAMES |= {"brier": "Brier score", "custom": "mean loss", "coverage": "coverage, in %"}
 
 
 def say(fact: Fact) -> str:
@@ -55,7 +57,10 @@ def extent(region: Region) -> str:
 
 
 def where(region: Region | None) -> str:
-    return "on average" if region is None else f"where {column(region.view)} is {extent(region)}"
+    if region is None:
+        return "on average"
+    also = where(region.within).replace("where", " and", 1) if region.within else ""
+    return f"where {column(region.view)} is {extent(region)}{also}"
 
 
 def _gap(gap: Gap, *, short: bool = False) -> str:
@@ -75,10 +80,6 @@ def _gap(gap: Gap, *, short: bool = False) -> str:
             f"{place if gap.region else 'overall'}"
         )
     off = f"{number(abs(gap.size))} too {'low' if gap.size > 0 else 'high'} {place}"
-    if gap.measure == "change":
-        way = "rose" if gap.size > 0 else "fell"
-        moved = f"{way} from {number(gap.predicted)} to {number(gap.observed)}"
-        return f"{'' if short else 'the mean error '}{moved} {place if gap.region else 'overall'}"
     if gap.measure == "rate":
         off += f" (a mean of {number(gap.observed)} against a predicted {number(gap.predicted)})"
     return off if short else f"predictions are {off}"
@@ -100,6 +101,9 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "at": _positions,
     "where": where,
     "extent": extent,
+    "extents": lambda regions: ", ".join(map(extent, regions)),
+    "few": lambda names: listed(names, 5),
+    "text": lambda text: printable(text, 300),
     "gap": _gap,
     "and": lambda gap: _gap(gap, short=True),
     "say": say,
@@ -206,28 +210,6 @@ _EFFECTS: dict[str, str | Callable[[Fact], str]] = {
     "own slope is {low:2} to {high:2}",
     "spatial": "neighbouring residuals have a correlation of {correlation:.2f} (Moran's I)",
     "unexplained": "the plot stands out, but no single cause fits it; {guess} comes closest",
-    # Against a baseline.
-    "grown": "the {metric:metric} grew from {old:n} to {new:n} ({share:+%})",
-    "grown_aside": "with wild rows capped, the {metric:metric} grew from {old:n} to {new:n}",
-    "grown_in": "the {metric:metric} grew from {old:n} to {new:n} {region:where}",
-    "far_errors": lambda f: (
-        ("1 error is" if f.count == 1 else "{count:,} errors are")
-        + " far beyond the baseline's, at {rows:at}; the largest is {largest:n}, and the "
-        "{metric:metric} grew from {old:n} to {new:n}"
-    ),
-    "missing": "{share:%} of values are missing, against at most {usual:%} in the baseline",
-    "stuck": "stuck: {share:%} of rows have one value, against at most {usual:%} in the baseline",
-    "default": "{share:%} of rows have the value {value:n}, like a default; in the baseline no "
-    "value had over {usual:%}",
-    "rescaled": (
-        "values are about {factor:2}x the size of the baseline's, as after a change of unit"
-    ),
-    "far_out": "{share:%} of values are far outside the baseline's range of {low:n} to {high:n}",
-    "unseen": "{share:%} of rows have a category that the baseline doesn't name, against at most "
-    "{usual:%} there",
-    "gone": "the column is gone",
-    "retyped": "it held numbers in the baseline, and holds text now",
-    "input_shift": "its stability index is {index:.2f}, over the limit of {limit:g}",
 }
 
 _REMEDIES: dict[str, str | Callable[[Fact], str]] = {
@@ -258,14 +240,10 @@ _REMEDIES: dict[str, str | Callable[[Fact], str]] = {
     "zero_model": "a zero-inflated or hurdle model",
     "look_at_rows": "a look at those rows, which may be errors in the data",
     "for_dependence": _for_dependence,
-    "undo": "undoing the change, or accepting it with --autovi-update",
-    "look_upstream": "a look at what changed in the data, then retraining",
-    "mend_input": "a look at what feeds {name:name}",
 }
 
 _NOTES: dict[str, str | Callable[[Fact], str]] = {
     "dropped": "Dropped {count:rows} with missing values.",
-    "unlabelled": "Dropped {count:rows} with no label or no prediction.",
     "zero_weights": "Left out {count:rows} of zero weight.",
     "identifiers": "Not viewed, as they look like identifiers: {names:names}.",
     "few_rows": "Few rows ({count}), so little power: only a gross fault would show.",
@@ -307,55 +285,6 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
     "close_to_alpha": "Close to the line: p is near alpha, so a few rows could change the verdict.",
     "no_fix": "Small edits of the model were tried, and none passed, so there is no tested fix.",
     "lost_resamples": "{count} of the {total} bootstrap resamples couldn't be fitted.",
-    # Against a baseline.
-    "text": "{text}",
-    "views_gone": "In the baseline, but not comparable in today's data: {names:names}.",
-    "views_new": "Not in the baseline, so not viewed: {names:names}.",
-    "renamed": "{new:name} has the values of the baseline's {old:name}, so it is taken for that.",
-    "unpaired": "These aren't the baseline's rows, so the comparison is unpaired, and less sharp.",
-    "cannot_pair": "The baseline's rows can't be told apart or are too few to group, so the "
-    "comparison is unpaired, and less sharp.",
-    "format_1": "The baseline has format 1, so the comparison is unpaired and its MAE is an "
-    "estimate. To gain pairing, make it again with --autovi-update.",
-    "format_1_inputs": "The baseline has format 1, which keeps no periods and little about inputs. "
-    "Make it again to gain them.",
-    "better": "Better than the baseline: the {metric:metric} fell from {old:n} to {new:n}. The "
-    "baseline can be tightened with --autovi-update.",
-    "wild_baseline": "A few wild rows dominate the baseline's {metric:metric}, so errors were also "
-    "compared with those capped at {cap:n}.",
-    "no_periods": lambda f: (
-        (
-            "The baseline has only {count} periods, and needs {least}"
-            if f.count
-            else "The baseline has no periods"
-        )
-        + ", so its rows are taken as independent. If ordinary nights differ from "
-        "each other, make it "
-        "again with Baseline.of(..., period=) or autovi baseline --period."
-    ),
-    "periods": lambda f: (
-        "Judged among the baseline's {count:,} periods, whose RMSE ran from {low:n} to {high:n}."
-        + (" Set aside as wild: {wild} more." if f.wild else "")
-    ),
-    "labels_late": "Only {count:rows} of {total:,} have a label so far.",
-    "inputs_stable": "Inputs are stable.",
-    "inputs_moved": lambda f: (
-        "Inputs moved, the most telling first: "
-        + ", ".join(
-            f"{{moves[{k}][0]:name}} (stability index {{moves[{k}][1]:.2f}}"
-            + ("" if move[2] is None else f", RMSE {{moves[{k}][2]:+%}}")
-            + ")"
-            for k, move in enumerate(f.moves)
-        )
-        + "."
-    ),
-    "expected_error": (
-        "At tonight's inputs, the baseline's errors would give an RMSE of about {rmse:n}."
-    ),
-    "outside_range": (
-        "{share:%} of rows have an input outside the baseline's range, most often {name:name}."
-    ),
-    "history_unwritten": "The history wasn't written: {cause}",
 }
 
-WORDING = _EFFECTS | _REMEDIES | _NOTES
+WORDING = _EFFECTS | _REMEDIES | _NOTES | COMPARISON_WORDING

@@ -67,7 +67,7 @@ def reaches_a_verdict(run):
         result = run()
     except CannotCheck:
         return False
-    assert 0 < result.p_value <= 1
+    assert result.p_value is None or 0 < result.p_value <= 1
     assert result.passed == (not result.findings)
     assert not {"nan", "inf"} & {*message(result).replace(",", " ").split()}
     json.dumps(result.to_dict(), allow_nan=False)

@@ -132,3 +132,26 @@ def test_a_setting_for_residual_checks_never_loosens_a_comparison(project, key, 
         (project.path / "autovi.yaml").write_text(defaults + entry)
         project.runpytest("--autovi-plots=none", *flags)
         assert [check["verdict"] for check in project.checks()] == ["failed"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "red"),
+    [
+        ("margin=9", ["night"]),
+        ("drift-margin=9", ["change"]),
+        ("drift-limits=max_rows=9", ["change", "night"]),
+    ],
+)
+def test_each_comparison_has_settings_of_its_own(project, setting, red):
+    p, noise, harm = np.random.default_rng(2).normal(size=(3, 900))
+    frame = pd.DataFrame({"y": p + noise, "p": p + harm})
+    frame.to_csv(project.path / "d.csv", index=False)
+    Baseline.of(from_predictions(frame.y, p)).save(project.path / "b.yaml")
+    (project.path / "autovi.yaml").write_text(
+        "defaults: {data: d.csv, y: y, prediction: p, limits: {rmse: 9}}\n"
+        "checks: {change: {no_worse: b.yaml}, night: {drift: b.yaml, allow: broken input}}"
+    )
+    project.runpytest("--autovi-plots=none", f"--autovi-{setting}")
+    assert [
+        c["test"].partition("::")[2] for c in project.checks() if c["verdict"] == "failed"
+    ] == red

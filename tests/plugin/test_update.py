@@ -159,3 +159,11 @@ def test_baseline_names_are_distinct_without_case_and_free_of_xdist_groups(proje
     assert len({file.name.lower() for file in files}) == 2
     files[0].rename(files[0].with_name("TestGLM-test_it.yaml"))  # as release 0.1.0 named it
     project.runpytest().assert_outcomes(passed=2)
+
+
+def test_an_update_shows_the_old_figures_beside_the_new(project):
+    for bias in (0, 1):
+        write_test(project, bias)
+        project.runpytest("--autovi-update").assert_outcomes(passed=1)
+    change = project.checks()[0]["result"]["change"]
+    assert change["share"] > 0.3

@@ -1,5 +1,6 @@
 """Held-out predictions from any tool."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ def from_predictions(
     family: str | None = None,
     weights: Any = None,
     quantile: float | None = None,
+    row_id: Any = None,
 ) -> Any:
     """Predictions for rows that the model was not trained on, as a `Fit`.
 
@@ -34,6 +36,7 @@ def from_predictions(
         one, the predictions are only held to being right on average at every point.
     weights : inverse variances; trials, for a binomial share
     quantile : the quantile of the outcome that `y_pred` is, such as 0.9, if it isn't the mean
+    row_id : a key for each row, of one column or several, by which a no-worse check pairs rows
 
     Rows with a missing outcome, prediction or weight are left out and counted. Dask columns give
     partitions that are not yet read, for `Baseline.of`, `check_drift` and `check_no_worse`.
@@ -48,12 +51,17 @@ def from_predictions(
         from pytest_autovi.fits.partitions import Partitions
 
         options = {"family": family, "quantile": quantile}
-        return Partitions.of_dask(from_predictions, y_true, y_pred, X, weights, options)
+        return Partitions.of_dask(
+            from_predictions, y_true, y_pred, X, {"weights": weights, "row_id": row_id}, options
+        )
     chosen = Family.named(family) if family else None
     name = f"{quantile:g} quantile " if quantile else f"{chosen.name} " if chosen else ""
-    return predictions_fit(
+    fit = predictions_fit(
         y_true, y_pred, X, chosen, f"{name}predictions", weights=weights, quantile=quantile
     )
+    if row_id is None or fit.given is None:
+        return fit
+    return replace(fit, given=replace(fit.given, ids=fit.given.rows.ids(row_id)))
 
 
 def predictions_fit(

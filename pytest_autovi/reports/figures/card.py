@@ -32,7 +32,7 @@ def card(result: Result) -> bytes:
     draw = ImageDraw.Draw(image)
     draw.rectangle(_box(real), outline=_REAL, width=2)
     figures = (
-        f"p = {number(result.p_value, 2)}, alpha = {number(result.alpha)}, "
+        f"p = {number(result.p_value or 1, 2)}, alpha = {number(result.alpha)}, "
         f"{counted(result.n, 'row')}"
     )
     draw.text((90, 8), figures, _TEXT, _font())

@@ -85,9 +85,7 @@ def plot_report(result: Result) -> Figure:
 def panels_of(result: Result) -> list[Panel]:
     """One for each of the first findings, then any other that a comparison has."""
     sketch = result.sketch
-    pictures = [*sketch.pictures] or [sketch.plot]
-    if result.kind != "residuals":
-        pictures += [sketch.plot, *filter(None, [result.trend])]
+    pictures = [*(sketch.pictures or [sketch.plot]), *filter(None, [result.trend])]
     distinct: dict[tuple[str, str | None], Fact] = {}
     for picture in pictures:
         distinct.setdefault((picture.code, picture.data.get("name")), picture)
@@ -109,7 +107,7 @@ def plot_resid(result: Result) -> Figure:
 def plot_pair(result: Result) -> Figure:
     """The residual plot beside one null plot, or beside the baseline."""
     sketch, plot = _checked(result).sketch, result.sketch.plot
-    if plot.code == "distribution":
+    if plot.code in ("distribution", "segments"):
         return plot_resid(result)  # it has both sides already
     figure = blank_figure(11, 4.8)
     real, other = (figure.add_axes((left, 0.12, 0.41, 0.76)) for left in (0.08, 0.57))
@@ -141,7 +139,7 @@ def plot_lineup(result: Result, *, reveal: bool = True) -> Figure:
 
 def plot_density(result: Result) -> Figure:
     """The null scores and any bootstrap scores, with the observed score and the one to beat."""
-    title = f"p = {number(_checked(result).p_value, 2)}"
+    title = f"p = {number(_checked(result).p_value or 1, 2)}"
     title += f", likelihood ratio {ratio(result)}" if result.boot_vss else ""
     return _of_the_test(partial(scores.density, title=title), result)
 
@@ -166,16 +164,22 @@ def plot_history(history: str | os.PathLike[str]) -> Figure:
 
     There is a panel for each baseline that the file has entries of.
     """
-    from pytest_autovi.baselines.history import read, trend
+    from pytest_autovi.compare.history import Entry, read, trend
 
     entries = read(Path(history))
     if not entries:
         raise CannotCheck(f"The history {history} has no entries yet.")
-    names = list(dict.fromkeys(entry.baseline for entry in entries))
-    figure = blank_figure(10, 3.8 * len(names))
+    models: list[list[Entry]] = []
+    for entry in entries:
+        if own := next((model for model in models if entry.is_of_same_model(model[-1])), None):
+            own.append(entry)
+        else:
+            models.append([entry])
+    names = ["/".join(filter(None, [model[-1].folder, model[-1].baseline])) for model in models]
+    figure = blank_figure(10, 4.4 * len(names))
     for k, name in enumerate(names):
         ax = figure.add_axes((0.08, (len(names) - k - 0.86) / len(names), 0.89, 0.7 / len(names)))
-        comparisons.history(ax, trend([entry for entry in entries if entry.baseline == name]))
+        comparisons.history(ax, trend(models[k]))
         ax.set_xlabel(printable(name), fontsize=9.5, color=MUTED, **PLAIN)
     return with_fonts(figure)
 
@@ -188,18 +192,14 @@ def _of_the_test(panel: Callable[[Axes, Result], None], result: Result) -> Figur
     if _checked(result).null_vss:
         return single(lambda ax: panel(ax, result))
     figure = blank_figure(7.2, 1)
-    figure.text(
-        0.5, 0.5, "Only inputs were judged, so there was no lineup.", ha="center", va="center"
-    )
+    figure.text(0.5, 0.5, "A comparison with a baseline has no lineup.", ha="center", va="center")
     return figure
 
 
 def _lineup(ax: Axes, result: Result, *, reveal: bool = True) -> None:
     plots, real = lineup_of(result.sketch)
     title = f"The real plot among {len(plots) - 1} from a correct model"
-    if result.kind != "residuals":
-        title = f"Each bin's shift in standard errors, among {len(plots) - 1} that chance gives"
-    elif len(result.sketch.x) < 0.9 * result.n:
+    if len(result.sketch.x) < 0.9 * result.n:
         title += f" ({len(result.sketch.x):,} rows each)"
     scores.lineup(
         ax,

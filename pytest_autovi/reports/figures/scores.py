@@ -60,6 +60,8 @@ def lineup(
 
 
 def density(ax: Axes, result: Result, title: str = "Scores") -> None:
+    assert result.vss is not None
+    assert result.threshold is not None
     style(ax, title, "visual signal strength")
     samples = [(np.array(result.null_vss), NULL, f"{len(result.null_vss):,} nulls", "")]
     if result.boot_vss:
@@ -79,6 +81,8 @@ def density(ax: Axes, result: Result, title: str = "Scores") -> None:
 
 
 def rank(ax: Axes, result: Result) -> None:
+    assert result.vss is not None
+    assert result.threshold is not None
     nulls = np.sort(result.null_vss)[::-1]
     place = int((nulls >= result.vss).sum()) + 1
     style(ax, f"Rank {place:,} of {len(nulls) + 1:,}", "rank", "visual signal strength")

@@ -1,0 +1,153 @@
+"""A drift check's batch -> its result, and an entry of the history for each of its periods."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+from msgspec.structs import replace as changed
+
+from pytest_autovi.checks.night import UNCHECKED, Night, Watch
+from pytest_autovi.compare import history
+from pytest_autovi.compare.history import Entry
+from pytest_autovi.compare.periods import joined, period_labels, text_of
+from pytest_autovi.compare.scored import Scored
+from pytest_autovi.compare.table import GIVEN
+from pytest_autovi.compare.today import Today, with_rows
+from pytest_autovi.data import hashing
+from pytest_autovi.errors import CannotCheck
+from pytest_autovi.facts import Fact
+from pytest_autovi.result import Period, Result
+
+_PERIODS_REPORTED = 5
+
+
+def judge_batch(
+    watch: Watch, is_local: bool, read: Today | None
+) -> tuple[Result | CannotCheck, list[Entry]]:
+    today = with_rows(read, is_local=is_local)
+    assert today.sample is not None
+    tally, rows, options = today.tally, today.sample.rows(), watch.options
+    blank = watch.blank if options.label else _dated(watch, today, rows)
+    sizes = {label: float(tally.line(sums).column(GIVEN)) for label, sums in tally.periods.items()}
+    blocks = joined(sizes)
+    # A night may run past midnight, so two days are two periods only if the user says so.
+    if len(blocks) < (2 if watch.period else 3):
+        if watch.period and blocks and not options.label:
+            blank = changed(blank, label=text_of(blocks[0][-1]), batch="")
+        outcome, entry = Night(watch, today, tally, rows, blank, watch.entries).judged()
+        return outcome, [entry]
+
+    blocks[-1] += [None] if None in sizes else []
+    codes, labels = period_labels(rows.columns[str(tally.plan.period)])
+    places = {label: k for k, block in enumerate(blocks) for label in block}
+    place = np.array([places[label] for label in labels])[codes]
+    each = replace(watch, options=replace(options, alpha=options.alpha / (2 * len(blocks))))
+    known, nights = watch.entries, []
+    for k, block in enumerate(blocks):
+        label = text_of(next(label for label in reversed(block) if label is not None))
+        own = rows.take(np.flatnonzero(place == k))
+        night = Night(
+            each,
+            replace(today, shown=own if is_local else None),
+            tally.within(block),
+            own,
+            changed(watch.blank, label=label),
+            known,
+        )
+        outcome, entry = night.judged()
+        known = history.added(entry, known) if options.remember else known
+        nights.append((outcome, entry))
+    halved = replace(watch, options=replace(options, alpha=options.alpha / 2, limits={}))
+    outcome, entry = Night(
+        halved, today, tally, rows, blank, [e for _, e in nights], blocks
+    ).judged()
+    outcome = _with_periods(outcome, nights, options.alpha)
+    if options.label:
+        verdict = (
+            UNCHECKED if isinstance(outcome, CannotCheck) else "passed" if outcome else "failed"
+        )
+        return outcome, [changed(entry, verdict=verdict, errors=None)]
+    return outcome, [entry for _, entry in nights]
+
+
+def _with_periods(
+    whole: Result | CannotCheck, nights: list[tuple[Result | CannotCheck, Entry]], alpha: float
+) -> Result | CannotCheck:
+    """The batch fails if it does as a whole, or if any of its periods does."""
+    red = [(night, entry) for night, entry in nights if isinstance(night, Result) and not night]
+    refused = [
+        CannotCheck(f"In the period {e.label}: {n}")
+        for n, e in nights
+        if isinstance(n, CannotCheck)
+    ]
+    if refused and not (red or (isinstance(whole, Result) and not whole)):
+        return refused[0]
+    if isinstance(whole, CannotCheck):
+        if not red:
+            return whole
+        whole = replace(red[0][0], findings=())
+    findings = [
+        replace(
+            night.findings[0],
+            rows=night.findings[0].rows,
+            effect=Fact("in_period", label=entry.label, effect=night.findings[0].effect),
+        )
+        for night, entry in red[:_PERIODS_REPORTED]
+    ]
+    # Harm in most periods is the whole batch's, and harm in a few is theirs.
+    is_everywhere = bool(whole.findings) and (
+        len(red) > len(nights) / 2 or len(red) > _PERIODS_REPORTED
+    )
+    findings = [*whole.findings, *findings] if is_everywhere else [*findings, *whole.findings]
+    p_values = [
+        2 * len(nights) * n.p_value
+        for n, _ in nights
+        if isinstance(n, Result) and n.p_value is not None
+    ]
+    p_values += [] if whole.p_value is None else [2 * whole.p_value]
+    leading = whole if is_everywhere or not red else red[0][0]
+    note = Fact(
+        "periods_judged",
+        count=len(nights),
+        red=[entry.label for _, entry in red],
+        refused=len(refused),
+    )
+    return replace(
+        whole,
+        passed=not findings,
+        alpha=alpha,
+        p_value=min(*p_values, 1.0) if p_values else None,
+        view=leading.view,
+        severity=leading.severity,
+        findings=tuple(findings),
+        remarks=(
+            note,
+            *(r for r in whole.remarks if not findings or r.code != "too_small_to_fail"),
+        ),
+        sketch=leading.sketch,
+        periods=tuple(
+            Period(
+                e.label, e.rows, n.metrics if isinstance(n, Result) else None, e.verdict, e.finding
+            )
+            for n, e in nights
+        ),
+    )
+
+
+def _dated(watch: Watch, today: Today, rows: Scored) -> Entry:
+    """Under the last date in the period column, or in one that spans a day. Else under the day of
+    the run, and then its predictions tell it from another batch of that day."""
+    stored, days = watch.reference.stored, today.days
+    if today.tally.plan.period in days:
+        return changed(watch.blank, label=days[str(today.tally.plan.period)][1])
+    lasts = [
+        (stored.left_out.get(name) != "one date", last)
+        for name, (first, last) in days.items()
+        if np.datetime64(last) - np.datetime64(first) <= 1
+    ]
+    if lasts:
+        return changed(watch.blank, label=max(lasts)[1])
+    if watch.options.history is None:
+        return watch.blank
+    total = hashing.of_numbers(rows.mu).sum().tobytes()
+    return changed(watch.blank, batch=hashlib.sha256(total).hexdigest()[:12])

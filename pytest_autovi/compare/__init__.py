@@ -1,0 +1,1 @@
+"""A baseline, which is a table of sums, and today's rows beside it."""

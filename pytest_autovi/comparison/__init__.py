@@ -1,1 +1,0 @@
-"""Today's tally beside a baseline: what the drift and no-worse checks share."""
