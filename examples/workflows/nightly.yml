@@ -9,6 +9,7 @@ on:
 
 permissions:
   contents: read
+  actions: read  # for the last night's history
 
 concurrency: nightly-drift  # one run at a time, as each adds to the last one's history
 
@@ -26,12 +27,19 @@ jobs:
           cache: pip
       - name: Install
         run: pip install -r requirements.txt
+      # The history bears on the verdict, and a cache can be dropped, so it comes from an artifact.
       - name: Fetch the history of earlier nights
-        uses: actions/cache/restore@v5
-        with:
-          path: history/
-          key: autovi-history-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: autovi-history-
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          last=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=autovi-history" --jq '
+            [.artifacts[] | select((.expired | not)
+              and .workflow_run.head_branch == env.GITHUB_REF_NAME
+              and .workflow_run.head_repository_id == .workflow_run.repository_id)]
+            | max_by(.created_at) | .workflow_run.id // empty')
+          if [ -n "$last" ]; then
+            gh run download "$last" --name autovi-history --dir history
+          fi
       - name: Export tonight's rows
         run: python homes.py exports/tonight.csv
       - name: Compare them with the baseline
@@ -39,18 +47,16 @@ jobs:
           pytest nightly
           --junitxml=autovi-results/junit.xml
           --html=autovi-results/report.html --self-contained-html
-      # A cache is dropped after a week without use, so the history is an artifact too.
       - name: Keep the history, after a red night too
         if: ${{ !cancelled() }}
-        uses: actions/cache/save@v5
+        uses: actions/upload-artifact@v7
         with:
+          name: autovi-history
           path: history/
-          key: autovi-history-${{ github.run_id }}-${{ github.run_attempt }}
+          overwrite: true
       - name: Keep the plots and reports
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:
           name: autovi-results
-          path: |
-            autovi-results/
-            history/
+          path: autovi-results/

@@ -3,6 +3,7 @@ name: Model checks
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled]
 
 permissions:
   contents: read
@@ -31,9 +32,18 @@ jobs:
       - name: Check out the base branch
         if: ${{ !cancelled() }}
         run: git worktree add --detach .base HEAD^1
-      - name: Show any baseline that this pull request changes
+      # A baseline that asks less is red until a reviewer adds the label baseline-accepted. A later
+      # push must be accepted again: take the label off, and put it back.
+      - name: Show changed baselines, and fail on a loosened one
         if: ${{ !cancelled() }}
-        run: autovi diff .base . >> "$GITHUB_STEP_SUMMARY"
+        env:
+          ACCEPTED: ${{ github.event.action == 'labeled' && github.event.label.name == 'baseline-accepted' }}
+        run: |
+          if [ "$ACCEPTED" = true ]; then
+            autovi diff .base . >> "$GITHUB_STEP_SUMMARY"
+          else
+            autovi diff .base . --fail-on-loosened >> "$GITHUB_STEP_SUMMARY"
+          fi
       - name: Keep the plots and reports
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
