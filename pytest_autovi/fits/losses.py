@@ -10,9 +10,6 @@ from pytest_autovi.fits.fit import Fit
 
 SQUARED, ABSOLUTE = "squared", "absolute"
 
-# The loss behind each metric. The last three are their own.
-LOSS_OF = {"rmse": SQUARED, "mae": ABSOLUTE, "wape": ABSOLUTE}
-LOSS_OF |= {name: name for name in ("deviance", "log_loss", "pinball")}
 
 _EDGE = 1e-15  # a prediction of exactly 0 or 1 would have an infinite loss
 
