@@ -8,17 +8,20 @@ from msgspec.structs import replace as changed
 
 from pytest_autovi.checks.night import UNCHECKED, Night, Watch
 from pytest_autovi.compare import history
+from pytest_autovi.compare.axes import LEAST_ROWS
 from pytest_autovi.compare.history import Entry
-from pytest_autovi.compare.periods import joined, period_labels, text_of
-from pytest_autovi.compare.scored import Scored
+from pytest_autovi.compare.periods import Label, is_date, is_day, joined, period_labels, text_of
+from pytest_autovi.compare.scored import PERIOD, Scored
 from pytest_autovi.compare.table import GIVEN
-from pytest_autovi.compare.today import Today, with_rows
+from pytest_autovi.compare.today import MIN_ROWS, Today, with_rows
 from pytest_autovi.data import hashing
-from pytest_autovi.errors import CannotCheck
+from pytest_autovi.data.columns import FITTED, Variable
+from pytest_autovi.errors import CannotCheck, choices
 from pytest_autovi.facts import Fact
 from pytest_autovi.result import Period, Result
 
 _PERIODS_REPORTED = 5
+_STRAY = 0.1  # a day with under this share of the fullest one's rows names no night
 
 
 def judge_batch(
@@ -29,11 +32,17 @@ def judge_batch(
     tally, rows, options = today.tally, today.sample.rows(), watch.options
     blank = watch.blank if options.label else _dated(watch, today, rows)
     sizes = {label: float(tally.line(sums).column(GIVEN)) for label, sums in tally.periods.items()}
-    blocks = joined(sizes)
+    if watch.period and watch.period not in today.columns:
+        features = sorted(today.columns - {FITTED, PERIOD})
+        raise CannotCheck(
+            f"X has no column {watch.period!r} for period. {choices(watch.period, features)}"
+        )
+    # Among full periods, a short one may be an outage, so it is judged alone if it can be.
+    blocks = joined(sizes, MIN_ROWS if np.median([*sizes.values()]) >= LEAST_ROWS else LEAST_ROWS)
     # A night may run past midnight, so two days are two periods only if the user says so.
     if len(blocks) < (2 if watch.period else 3):
         if watch.period and blocks and not options.label:
-            blank = changed(blank, label=text_of(blocks[0][-1]), batch="")
+            blank = changed(blank, label=_label_of(blocks[0], sizes), batch="")
         outcome, entry = Night(watch, today, tally, rows, blank, watch.entries).judged()
         return outcome, [entry]
 
@@ -44,7 +53,7 @@ def judge_batch(
     each = replace(watch, options=replace(options, alpha=options.alpha / (2 * len(blocks))))
     known, nights = watch.entries, []
     for k, block in enumerate(blocks):
-        label = text_of(next(label for label in reversed(block) if label is not None))
+        label = _label_of(block, sizes)
         own = rows.take(np.flatnonzero(place == k))
         night = Night(
             each,
@@ -62,6 +71,9 @@ def judge_batch(
         halved, today, tally, rows, blank, [e for _, e in nights], blocks
     ).judged()
     outcome = _with_periods(outcome, nights, options.alpha)
+    short = [text_of(k) for block in blocks for k in block if k and sizes[k] < MIN_ROWS]
+    if short and isinstance(outcome, Result):
+        outcome = replace(outcome, remarks=(*outcome.remarks, Fact("periods_joined", names=short)))
     if options.label:
         verdict = (
             UNCHECKED if isinstance(outcome, CannotCheck) else "passed" if outcome else "failed"
@@ -134,10 +146,26 @@ def _with_periods(
     )
 
 
+def _label_of(block: list[Label], sizes: dict[Label, float]) -> str:
+    """That of the last period with more than a few stray rows."""
+    least = _STRAY * max(sizes[label] for label in block if label is not None)
+    return text_of([label for label in block if label is not None and sizes[label] >= least][-1])
+
+
+def _span(dates: Variable) -> tuple[str, str] | None:
+    """The first and last days, but for stray rows."""
+    codes, labels = period_labels(dates)
+    sizes = {str(k): size for k, size in zip(labels, np.bincount(codes), strict=True) if is_day(k)}
+    least = _STRAY * max(sizes.values(), default=0)
+    days = [day for day, size in sizes.items() if size >= least]
+    return (min(days), max(days)) if days else None
+
+
 def _dated(watch: Watch, today: Today, rows: Scored) -> Entry:
     """Under the last date in the period column, or in one that spans a day. Else under the day of
     the run, and then its predictions tell it from another batch of that day."""
-    stored, days = watch.reference.stored, today.days
+    stored = watch.reference.stored
+    days = {name: span for name, v in rows.columns.items() if is_date(v) and (span := _span(v))}
     if today.tally.plan.period in days:
         return changed(watch.blank, label=days[str(today.tally.plan.period)][1])
     lasts = [

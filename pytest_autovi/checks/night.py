@@ -28,7 +28,7 @@ from pytest_autovi.data.columns import FITTED
 from pytest_autovi.errors import CannotCheck, choices, too_few_rows
 from pytest_autovi.facts import Fact
 from pytest_autovi.fits.losses import SQUARED
-from pytest_autovi.options import Options
+from pytest_autovi.options import ROW_LIMITS, Options
 from pytest_autovi.patterns import BROKEN_INPUT
 from pytest_autovi.result import Result
 
@@ -36,6 +36,7 @@ UNCHECKED = "could not check"
 _LEAST_LABELLED = 0.1  # of the rows; with fewer, the label feed is taken to be broken or late
 _RECENT = 28  # nights of the history that bear on a verdict
 _MANY_OUTSIDE = 0.2
+_TOO_GOOD = 0.1  # of the baseline's metric; an easy night seldom comes near
 
 
 @dataclass(frozen=True)
@@ -244,6 +245,14 @@ class Night:
             notes.append(Fact("no_periods", count=count, least=LEAST_PERIODS))
         if errors and errors.growth > 1 + errors.comparison.margin:
             notes.append(Fact("volume", growth=errors.growth))
+        if errors and errors.comparison.growth < _TOO_GOOD:
+            comparison = errors.comparison
+            notes.insert(
+                0, Fact("too_good", metric=comparison.metric_name, share=comparison.growth - 1)
+            )
+        unused = [name for name in options.limits if "." not in name and name not in ROW_LIMITS]
+        if unused and not errors:
+            notes.append(Fact("limits_unused", names=unused))
         labelled = int(tally.overall.column(LABELLED))
         if self.today.has_outcome and labelled < tally.rows and options.late_labels:
             notes.append(Fact("labels_late", count=labelled, total=tally.rows, judged=bool(errors)))

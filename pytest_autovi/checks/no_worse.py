@@ -30,6 +30,7 @@ from pytest_autovi.result import Result
 
 MARGIN = 0.02
 _TOO_GOOD = 0.5  # a metric that falls below this share of itself more likely leaked than improved
+_AS_STORED = 1.001
 
 
 def check_no_worse(
@@ -75,7 +76,9 @@ def check_no_worse(
     today, renamed = _read(batches, reference, row_id)
     if not today.tally.overall.column(LABELLED):
         raise CannotCheck("None of today's rows has a label, so there are no errors to compare.")
-    require_errors(reference, today.tally)
+    # Rows that only the old model predicts would count against it alone, unless ids leave them out.
+    is_by_id = today.overlap is not None and len(today.overlap) == today.tally.overall.rows
+    require_errors(reference, today.tally, **({} if is_by_id else {"margin": 0.0}))
 
     both = None
     if old and old.is_one and batches.is_one:
@@ -156,12 +159,23 @@ def _result(
 ) -> Result:
     comparison, stored = whole.comparison, whole.comparison.reference.stored
     rows, is_same = int(comparison.new.rows), whole.overlap.is_same
-    parts = [whole]
+    parts, notes = [whole], [*whole.notes(overlap is not None), *notes]
     if overlap:
-        parts = [overlap] if overlap.comparison.new.rows == rows else [whole, overlap]
+        # Ids that now name other rows make the old predictions look worse than they were.
+        then, rescored = comparison.figures[0], overlap.comparison.figures[0]
+        is_harder = rescored > _AS_STORED * then
+        is_enough = overlap.comparison.new.rows == rows and not is_harder
+        parts = [overlap] if is_enough else [whole, overlap]
         parts = [
-            replace(part, weight=1 / len(parts)) for part in (parts if is_same else parts[::-1])
+            replace(part, weight=1 / len(parts))
+            for part in (
+                parts if is_same or rescored > (1 + comparison.margin) * then else parts[::-1]
+            )
         ]
+        if rescored > then * (_AS_STORED if is_same else 1 + comparison.segment_margin):
+            notes.append(Fact("ids_moved", metric=comparison.metric_name, old=then, new=rescored))
+    elif stored.predictions:
+        notes.append(Fact("ids_unused", given=today.overlap is not None))
     # Where both have a departure of one kind, the first that fails is reported.
     by_pattern: dict[str, Departure] = {}
     for departure in (d for part in parts for d in part.departures):
@@ -176,7 +190,6 @@ def _result(
         *past_limits(options.limits, rows, comparison.metrics),
     ]
 
-    notes = [*whole.notes(overlap is not None), *notes]
     if not whole.overlap.can_tell:
         notes.append(Fact("cannot_pair"))
     elif not is_same:

@@ -139,19 +139,24 @@ class Comparison:
         usual += (
             0 if paired else round(3 * math.sqrt(2 * usual))
         )  # other rows have others by chance
-        extra = np.abs([error for error, _, _ in tally.largest[usual:]])
+        extra = np.abs([row.error for row in tally.largest[usual:]])
         if not len(extra) or tally.capped - usual > max(5, _FEW * rows):
             return []
         # The predictive chance, for an index that was estimated from a few rows.
         tail, beyond = errors.tail, math.log(max(extra[0] / max(errors.tail.start, 1e-100), 1))
-        chance = (1 + beyond / (_TAIL_ROWS * max(tail.index, _LEAST_TAIL_INDEX))) ** -_TAIL_ROWS
+        low, *_, high = self.reference.stored.views[0].axis.bounds
+        prediction = tally.largest[usual].prediction
+        # The outcomes' long tail is no excuse if it is the prediction that is far out.
+        is_far_out = max(low - prediction, prediction - high) > extra[0] / 2
+        index = max(0 if is_far_out else tail.index, _LEAST_TAIL_INDEX)
+        chance = (1 + beyond / (_TAIL_ROWS * index)) ** -_TAIL_ROWS
         loss = SQUARED if self.metric.loss == SQUARED or ABSOLUTE not in errors.noise else ABSOLUTE
         added = (extra ** degree(loss)).sum() / (rows * float(self.old.mean(loss)) + 1e-200)
         size = (1 + float(added)) ** (1 / degree(loss)) - 1
         size = size if self.is_capped else min(size, self.growth - 1)
-        at = tuple(position for _, position, _ in tally.largest[:20])
+        at = tuple(row.at for row in tally.largest[:20])
         effect = Fact(
-            "far_errors", count=tally.capped, usual=usual, largest=tally.largest[0][0], rows=at
+            "far_errors", count=tally.capped, usual=usual, largest=tally.largest[0].error, rows=at
         )
         p_value = rows * tail.share * chance / weight
         return [Departure(WILD_ERRORS, FITTED, p_value, size, self.margin, effect, rows=at)]

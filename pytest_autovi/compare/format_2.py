@@ -157,7 +157,7 @@ def _view(view: _View, file: _File) -> Column:
         inputs.COMMONEST: old.commonest,
         inputs.UNSEEN: old.strange,
     }
-    usual[inputs.RECASED] = 0.0
+    usual |= {} if axis.bounds else {inputs.RECASED: 0.0}
     has_periods = file.periods is not None and file.periods.count >= 6
     if old.magnitude:
         usual[inputs.SCALE] = _USUAL_SDS * old.magnitude[1] if has_periods else math.log(2) / 4

@@ -51,7 +51,13 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
         labelled = other.labelled if other.fingerprint else float(bool(other.metrics))
         is_as_full = self.labelled >= labelled and self.columns >= other.columns
         is_verdict = self.verdict != "could not check" or other.verdict == self.verdict
-        return is_as_full and is_verdict and self.is_of_same_night(other)
+        # The same errors can pass only under laxer options.
+        is_laxer = (
+            self.errors
+            and self.errors == other.errors
+            and self.verdict != other.verdict == "failed"
+        )
+        return is_as_full and is_verdict and not is_laxer and self.is_of_same_night(other)
 
 
 class _Version(Struct):

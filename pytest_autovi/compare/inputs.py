@@ -24,7 +24,7 @@ CONSTANT = (
 )
 _SHARE_MARGIN = 0.1
 _REACH = 0.75  # a number is unseen if it is this many widths outside the usual range
-_CALENDAR_REACH = 10  # times its largest value below zero; a wave may turn negative, but not so far
+_SPANS_BACK, _SPANS_ON = 10, 100  # how far a calendar column may count, in spans of the baseline
 _LEAST_FACTOR, _SURE_FACTOR = 1.5, 4.0  # the first may be a change of unit, and the second is
 
 
@@ -93,11 +93,11 @@ class Numbers:
         if len(self.logs) and usual.magnitude is not None and not usual.moves:
             found.append(self._scale(usual.magnitude, usual.spread))
         low, high = usual.range
-        reach = math.inf if usual.moves else _REACH * (high - low)
+        reach = _REACH * (high - low)
         # Where none was negative, half of a usual value below zero is as far out as any.
         least = -math.exp(usual.magnitude or 0) / 2 if low >= 0 else -math.inf
-        least = -_CALENDAR_REACH * max(high, -low) if usual.moves else least
-        share = self.outside(max(low - reach, least), high + reach)
+        limits = _calendar(low, high) if usual.moves else (max(low - reach, least), high + reach)
+        share = self.outside(*limits)
         effect = Fact("far_out", share=share, low=low, high=high)
         return [*found, Measure(UNSEEN, share, self.rows, effect)]
 
@@ -193,6 +193,13 @@ def stability_index(before: Floats, after: Floats, ranges: Ints | None = None) -
     p, q = before[used] + 0.5, after[used] + 0.5
     p, q = p / p.sum(), q / q.sum()
     return float((q - p) @ np.log(q / p))
+
+
+def _calendar(low: float, high: float) -> tuple[float, float]:
+    """Parts of a year start again, waves turn negative, and codes such as 202612 skip."""
+    span = max(high - low + 1, high / 10_000)
+    least = low - _SPANS_BACK * span if low > 366 else -_SPANS_BACK * max(high, -low)
+    return least, high + _SPANS_ON * span
 
 
 def _missing(count: int, rows: int) -> Measure:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats
 from pytest_autovi.compare.comparison import SEGMENT_MARGIN
 from pytest_autovi.compare.document import Column, Document
 from pytest_autovi.compare.inputs import SCALE, ceiling
@@ -47,6 +46,8 @@ def loosenings(old: Document, new: Document) -> Iterator[Fact]:
             "more wild rows are accepted": new.errors.capped > old.errors.capped,
             "larger errors are accepted": caps > _WIDER,
             "other rows, which may be easier": all(digests) and not digests[0] & digests[1],
+            "the same rows have other ids": _have_other_ids(old, new)
+            and bool(digests[0] & digests[1]),
             **_of_periods(old, new),
         }
     yield from (Fact("text", text=text) for text, is_so in lost.items() if is_so)
@@ -58,6 +59,10 @@ def loosenings(old: Document, new: Document) -> Iterator[Fact]:
         yield Fact("inputs_loosened", statistic=statistic, names=names)
     grown = [found for pair in pairs[1:] for found in _worse_segments(*pair)]
     yield from (fact for _, fact in sorted(grown, key=lambda found: -found[0])[:1])
+
+
+def _have_other_ids(old: Document, new: Document) -> bool:
+    return bool(old.predictions and new.predictions and old.predictions.ids != new.predictions.ids)
 
 
 def _unpredicted(document: Document) -> float:
@@ -118,13 +123,16 @@ def _wider_inputs(pairs: list[tuple[Column, Column]]) -> dict[str, list[str]]:
 
 
 def _worse_segments(old: Column, new: Column) -> Iterator[tuple[float, Fact]]:
-    """Each old bin beside the new one that holds its middle, with its growth."""
-    if not (old.errors and new.errors) or bool(old.axis.bounds) != bool(new.axis.bounds):
+    """Of the bins that both sides have, each with its growth."""
+    if not (old.errors and new.errors):
         return
     names = tuple(sorted(old.errors.losses.keys() & new.errors.losses.keys()))
     before, after = (Sums.of_means([table], names) for table in (old.errors, new.errors))
-    after = after[np.append(_places(old, new), new.axis.size - 1)]
-    known = (before.rows > 0) & (after.rows > 0)
+    places = {new.axis.region(new.name, k): k for k in range(new.axis.size)}
+    place = np.array([places.get(old.axis.region(old.name, k), -1) for k in range(old.axis.size)])
+    after = after[place]
+    known = (place >= 0) & (before.rows > 0) & (after.rows > 0)
+    known[-1] &= old.axis.levels == new.axis.levels  # or else it holds other rare levels
     for metric, loss, power in (("rmse", SQUARED, 0.5), ("mae", ABSOLUTE, 1.0)):
         was, now = before.mean(loss) ** power, after.mean(loss) ** power
         growth = np.nan_to_num(now / was.clip(1e-100)) * known
@@ -140,10 +148,3 @@ def _worse_segments(old: Column, new: Column) -> Iterator[tuple[float, Fact]]:
     added = np.nan_to_num(added - BIAS_STEP / before.rows.clip(1)) * known
     if added[k := int(added.argmax())] > SEGMENT_MARGIN:
         yield 1.0, Fact("bias_loosened", region=old.axis.region(old.name, k))
-
-
-def _places(old: Column, new: Column) -> Floats:
-    if not old.axis.bounds:
-        return new.axis.places(old.axis.levels)
-    bounds = np.array(old.axis.bounds)
-    return np.asarray(np.searchsorted(new.axis.bounds[1:-1], (bounds[:-1] + bounds[1:]) / 2))

@@ -220,5 +220,5 @@ class NightOfErrors:
         effect = Fact(
             "lasting", metric=comparison.metric_name, since=since, nights=count, ratio=ratio
         )
-        size = ratio - 1 if count > 1 else 0.0
+        size = ratio - 1 if count >= LEAST_NIGHTS else 0.0
         return Departure(LASTING_LOSS, FITTED, p_value / _LASTING, size, comparison.margin, effect)

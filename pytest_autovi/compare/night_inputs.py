@@ -38,6 +38,7 @@ from pytest_autovi.patterns import BROKEN_INPUT, INPUT_SHIFT, OVER_LIMIT
 SHIFT = "shift"  # the population stability index, as a limit names it
 _WORTH_A_NOTE = 0.1  # the customary line between a stable and a shifted population
 _MOVES_NOTED = 5
+_SETTLED = 4  # the last nights widen no range, or a fast drift would excuse itself step by step
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ class Feed:
         if usual.range is None or not len(numbers.ordered):
             return cls(column, counts, numbers.measures(usual))
         # A season or a growing business creeps, so recent nights and the volume widen the range.
-        recent = [entry.inputs[name] for entry in night.past if name in entry.inputs]
+        recent = [entry.inputs[name] for entry in night.past[:-_SETTLED] if name in entry.inputs]
         low, high = usual.range
         lows, highs, scales = zip(
             (low, high, 0), (low, high * night.growth, np.log(night.growth)), *recent, strict=True
@@ -107,14 +108,25 @@ class Feed:
         return stability_index(np.array(self.column.inputs.rows), self.counts, ranges)
 
     @property
+    def shift_by_chance(self) -> float:
+        """The index that so few rows give on average, when nothing has moved."""
+        bins = min(len(self.counts), RANGES + 1) if self.column.axis.bounds else len(self.counts)
+        return float(
+            (bins - 1) * (1 / self.counts.sum() + 1 / max(sum(self.column.inputs.rows), 1))
+        )
+
+    @property
     def is_nightly(self) -> bool:
         return is_nightly(self.column.inputs)
 
     def picture(self) -> Fact:
         return pictures.distribution(self.column, self.counts, self.outside)
 
-    def breakage(self, z: float, limits: Mapping[str, float]) -> Departure | None:
-        """The first statistic that is surely too high, or that is past the user's own limit."""
+    def breakage(self, z: float | None, limits: Mapping[str, float]) -> Departure | None:
+        """The first statistic that is surely too high, or that is past the user's own limit.
+
+        Without `z`, only limits hold.
+        """
         name, usual = self.column.name, self.column.inputs.usual
         for measure in sorted(self.measures, key=lambda m: STATISTICS.index(m.statistic)):
             statistic = measure.statistic
@@ -122,11 +134,11 @@ class Feed:
                 if measure.value > limit:
                     effect = Fact("past_column_limit", effect=measure.effect, limit=limit)
                     return self._departure(OVER_LIMIT, effect)
-            elif statistic in usual:
+            elif z is not None and statistic in usual:
                 most = ceiling(statistic, usual[statistic]) + self.usual_scale * (
                     statistic == SCALE
                 )
-                if measure.value > most and measure.surely(z) > most:
+                if measure.value > most and measure.surely(z) > (usual[statistic] + most) / 2:
                     return self._departure(
                         BROKEN_INPUT,
                         Fact("past_usual", effect=measure.effect, usual=usual[statistic]),
@@ -137,7 +149,7 @@ class Feed:
         effect = Fact("input_shift", index=self.shift, limit=limit)
         return (
             Departure.certain(INPUT_SHIFT, self.column.name, effect, picture=self.picture)
-            if self.shift > limit
+            if self.shift > limit + self.shift_by_chance
             else None
         )
 
@@ -180,10 +192,10 @@ class NightOfInputs:
     ) -> list[Departure]:
         """At most one for each column. Features come before the predictions that they break."""
         z, found = -float(ndtri(alpha / max(len(gated), 1))), []
-        for name in sorted(gated, key=self.names[0].__eq__):
+        for name in sorted(self.names, key=self.names[0].__eq__):
             if name in self.feeds:
-                found.append(self.feeds[name].breakage(z, limits))
-            else:
+                found.append(self.feeds[name].breakage(z if name in gated else None, limits))
+            elif name in gated:
                 effect = Fact("retyped" if name in self.today.columns else "column_gone")
                 found.append(
                     Departure.certain(
@@ -206,12 +218,9 @@ class NightOfInputs:
 
     def movement(self) -> Fact:
         """The columns that moved beyond chance, by how much they should move the errors."""
-        moves, noise = [], 1 / self.tally.rows + 1 / self.reference.stored.rows
+        moves = []
         for name, feed in self.feeds.items():
-            bins = (
-                min(len(feed.counts), RANGES + 1) if feed.column.axis.bounds else len(feed.counts)
-            )
-            if not feed.is_nightly and feed.shift > _WORTH_A_NOTE + 2 * (bins - 1) * noise:
+            if not feed.is_nightly and feed.shift > _WORTH_A_NOTE + 2 * feed.shift_by_chance:
                 factor = feed.expected_growth()
                 moves.append((name, feed.shift, None if factor is None else factor**0.5 - 1))
         moves.sort(key=lambda move: (-round(abs(move[2] or 0), 3), -move[1]))

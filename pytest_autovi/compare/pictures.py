@@ -63,11 +63,14 @@ def errors_by_bin(scan: Scan, segment: int, order: Ints, rows: Scored | None) ->
             of=of,
         )
     x = errors = np.empty(0)
-    if rows is not None and isinstance(axis, Axis) and name in rows.columns:
+    if rows is not None and (name in rows.columns or not isinstance(axis, Axis)):
         places = np.full(axis.size, -1.0)
-        places[bins - start] = np.arange(len(bins))
+        cells = segments.members.indices[segments.members.indptr[[start, *bins]]]
+        places[cells[1:] - cells[0]] = np.arange(len(bins))
         numbers = (
-            axis.numbers(rows.columns[name]) if is_ranges else places[axis.bins(name, rows.columns)]
+            axis.numbers(rows.columns[name])
+            if isinstance(axis, Axis) and is_ranges
+            else places[axis.bins(name, rows.columns)]
         )
         if numbers is not None:
             drawn = rows.complete & (is_ranges | (numbers >= 0))

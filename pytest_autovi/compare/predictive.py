@@ -96,8 +96,7 @@ class Nights:
         found = [(1.0, 1)]
         for window in {min(window, len(standings)) for window in _WINDOWS}:
             recent = standings[-window:]
-            # It is over, if tonight is clearly back down.
-            if window >= LEAST_NIGHTS and recent[-1] > np.median(recent) - _MOST_OF_ONE_NIGHT:
+            if window >= LEAST_NIGHTS and not _has_ended(recent):
                 found.append((self.p_value(recent.clip(None, _MOST_OF_ONE_NIGHT)), window))
         p_value, window = min(found)
         # It began where the sum of the excess, counted back from tonight, is greatest.
@@ -108,6 +107,15 @@ class Nights:
     def _logs(lines: Sums, loss: str, growth: Floats) -> Floats:
         means = np.where(lines.rows > 0, lines.mean(loss).clip(1e-200), np.nan)
         return np.asarray(np.log(means) - degree(loss) * np.log(growth))
+
+
+def _has_ended(standings: Floats) -> bool:
+    """Whether the last few nights are back to the ordinary, and clearly below those before them."""
+    last = np.arange(1, len(standings))
+    after = np.cumsum(standings[:0:-1]) / last
+    before = (standings.sum() - after * last) / last[::-1]
+    is_lower = before - after > _MOST_OF_ONE_NIGHT * np.sqrt(1 / last + 1 / last[::-1])
+    return bool((is_lower & (after < before / 3)).any())
 
 
 def between_periods(cells: Sums, losses: Losses) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import pandas as pd
 from pytest_autovi.arrays import Floats, Ints, Mask
 from pytest_autovi.data import hashing
 from pytest_autovi.data.columns import FITTED, MISSING_LEVEL, Variable, variable
-from pytest_autovi.errors import CannotCheck, choices
+from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.fit import Fit
 
 PERIOD = "(period)"  # the column of periods that were given as labels, or as a datetime index
@@ -40,10 +40,8 @@ class Scored:
             columns[PERIOD] = rows.column(period, "period")
         elif isinstance(rows.labels, pd.DatetimeIndex | pd.PeriodIndex):
             columns[PERIOD] = variable(rows.labels, PERIOD)
-        if names := _names_of_columns(row_id, features, len(mu)):
-            ids = hashing.of_ids(_cells(columns[name]) for name in names)
-        elif row_id is not None:
-            ids = rows.ids(row_id)
+        if row_id is not None:
+            ids = rows.ids(row_id, features)
         y = numbers["y_true"] if "y_true" in numbers else np.full(len(mu), np.nan)
         weights = numbers["weights"] if "weights" in numbers else np.ones(len(mu))
         return cls(y, columns, weights, ids)
@@ -156,23 +154,3 @@ def _missing_like(column: Variable, rows: int) -> Variable:
     if column.levels is None:
         return Variable(np.full(rows, np.nan))
     return Variable(np.zeros(rows, np.intp), (MISSING_LEVEL,))
-
-
-def _names_of_columns(row_id: Any, features: dict[str, Variable], rows: int) -> list[str]:
-    """A list of texts holds names, unless it has one for each row."""
-    is_list = isinstance(row_id, list | tuple) and len(row_id) != rows
-    names = [row_id] if isinstance(row_id, str) else list(row_id) if is_list else []
-    if not all(isinstance(name, str) for name in names):
-        return []
-    for name in names:
-        if name not in features:
-            raise CannotCheck(f"X has no column {name!r} for row_id. {choices(name, features)}")
-    return names
-
-
-def _cells(column: Variable) -> Any:
-    if column.levels is not None:
-        return np.where(column.missing, None, np.array(column.levels, object)[column.values])  # type: ignore[call-overload]
-    if column.is_date:
-        return pd.to_datetime(np.rint(column.values * 86_400_000), unit="ms")
-    return column.values

@@ -20,7 +20,7 @@ from pytest_autovi.compare.periods import (
     period_labels,
 )
 from pytest_autovi.compare.scored import PERIOD, ROW_ID, BoundedSample, Scored, compact
-from pytest_autovi.compare.table import Plan
+from pytest_autovi.compare.table import HASH_CELLS, Plan
 from pytest_autovi.compare.usual import usual_inputs
 from pytest_autovi.data.columns import FITTED, Variable
 from pytest_autovi.errors import CannotCheck, exact_fit, too_few_rows
@@ -31,7 +31,7 @@ from pytest_autovi.views.view import require_few_views
 
 MIN_ROWS = 30
 _MOST_LEVELS = 200_000  # a column with more holds identifiers
-_ENOUGH_KEYS = 50  # in effect, after ties
+_FEW_TIES = 5
 _FEATURE_KEYS = 2
 # Of many periods, evenly spaced ones are kept: fewer where there are many bins.
 _MOST_PERIODS, _FEWEST_KEPT, _PERIOD_CELLS = 200, 40, 300_000
@@ -95,6 +95,8 @@ class Survey:
         if len(usable) < MIN_ROWS:
             raise too_few_rows(len(usable), len(rows) - len(usable), MIN_ROWS)
         period, sampled = period_column(rows.columns, period), len(rows) / self.rows
+        if period == PERIOD:  # a night may come with the column, and without the labels
+            period = next(k for k, v in rows.columns.items() if _is_alike(v, rows.columns[PERIOD]))
         axes: dict[str, Axis] = {}
         left_out = {}
         for name, column in usable.columns.items():
@@ -161,6 +163,11 @@ class Survey:
         return Losses(own=OwnLoss.of(fit), chosen=metric, weighs=made.weighted)
 
 
+def _is_alike(column: Variable, periods: Variable) -> bool:
+    is_same = column.levels == periods.levels and np.array_equal(column.values, periods.values)
+    return column is periods or (is_same and is_date(column))
+
+
 def _sizes(column: Variable) -> Counter[str] | None:
     assert column.levels is not None
     sizes = np.bincount(column.values, minlength=len(column.levels))
@@ -175,13 +182,12 @@ def _sizes(column: Variable) -> Counter[str] | None:
 def _keys(rows: Scored, features: list[str]) -> tuple[tuple[str, ...], ...]:
     """Several, where outcomes tie, so that one survives a change of features."""
 
-    def distinct(key: tuple[str, ...]) -> float:
-        counts = np.unique(rows.key_hashes(key), return_counts=True)[1]
-        return float(counts.sum() ** 2 / (counts @ counts))
+    def ties(key: tuple[str, ...]) -> Ints:
+        return np.unique(rows.key_hashes(key), return_counts=True)[1]
 
-    if not features or distinct(()) >= min(_ENOUGH_KEYS, 0.8 * len(rows)):
+    if not features or ties(()).max() <= _FEW_TIES + len(rows) / HASH_CELLS:
         return ((),)
-    single = sorted(((name,) for name in features[:50]), key=distinct, reverse=True)
+    single = sorted(((name,) for name in features[:50]), key=lambda key: np.square(ties(key)).sum())
     return tuple(dict.fromkeys([(), *single[:_FEATURE_KEYS], tuple(features)]))
 
 

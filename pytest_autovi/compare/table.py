@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -121,14 +121,23 @@ class Plan:
         return sum(axis.size for axis in self.axes.values())
 
 
+class WildRow(NamedTuple):
+    """One whose error is past the cap."""
+
+    error: float
+    prediction: float
+    at: int
+    period: Label
+
+
 @dataclass(eq=False)
 class Tally:
     plan: Plan
     rows: int = 0  # all of them, labelled or not
     periods: dict[Label, Floats] = field(default_factory=dict)  # each (bins, columns)
     groups: dict[tuple[str, ...], Floats] = field(default_factory=dict)  # by a hash of each key
-    largest: list[tuple[float, int, Label]] = field(default_factory=list)  # past the cap
-    capped: int = 0  # how many errors are
+    largest: list[WildRow] = field(default_factory=list)
+    capped: int = 0  # how many are wild
 
     @classmethod
     def of(cls, plan: Plan, rows: Scored) -> "Tally":
@@ -146,15 +155,15 @@ class Tally:
         _require_few(len(periods), self.plan)
         periods |= {k: v + other.periods[k] for k, v in self.periods.items() if k in other.periods}
         groups = {k: v + other.groups[k] for k, v in self.groups.items() if k in other.groups}
-        later = [(error, at + self.rows, period) for error, at, period in other.largest]
-        largest = sorted(self.largest + later, key=lambda row: -abs(row[0]))[:_LARGEST_KEPT]
+        later = [row._replace(at=row.at + self.rows) for row in other.largest]
+        largest = sorted(self.largest + later, key=lambda row: -abs(row.error))[:_LARGEST_KEPT]
         rows, capped = self.rows + other.rows, self.capped + other.capped
         return Tally(self.plan, rows, periods, groups, largest, capped)
 
     def within(self, labels: list[Label]) -> "Tally":
         """Of some of its periods."""
         periods = {label: self.periods[label] for label in labels}
-        largest = [row for row in self.largest if row[2] in periods]
+        largest = [row for row in self.largest if row.period in periods]
         part = replace(self, periods=periods, largest=largest, capped=len(largest))
         part.rows = int(part.overall.column(GIVEN))
         return part
@@ -200,7 +209,10 @@ class Tally:
             errors = (rows.y - rows.mu) * values[:, ROWS]
             far = np.flatnonzero(np.abs(errors) > plan.losses.caps[ABSOLUTE])
             kept = far[np.argsort(-np.abs(errors[far]), kind="stable")[:_LARGEST_KEPT]].tolist()
-            tally.largest = [(float(errors[at]), at, labels[period[at]]) for at in kept]
+            tally.largest = [
+                WildRow(float(errors[at]), float(rows.mu[at]), at, labels[period[at]])
+                for at in kept
+            ]
             tally.capped = len(far)
         return tally
 

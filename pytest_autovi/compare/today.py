@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_autovi.compare import row_ids
 from pytest_autovi.compare.document import Document, MadeFrom
-from pytest_autovi.compare.periods import is_date, is_day, period_labels
+from pytest_autovi.compare.periods import is_date
 from pytest_autovi.compare.reference import Reference
 from pytest_autovi.compare.scored import PERIOD, BoundedSample, Scored
 from pytest_autovi.compare.table import LABELLED, WHOLE, Plan, Tally
@@ -40,6 +40,8 @@ class Reader:
 
     def __call__(self, fit: Fit) -> "Today":
         rows = Scored.of(fit, self.period, self.row_id).renamed(self.renamed or {})
+        if self.period is None and self.plan.period and self.plan.period not in rows.columns:
+            rows = rows.renamed(self._new_dates(rows))
         if len(rows):
             self.stored.made_from.require_like(MadeFrom.of(fit), "the baseline", "today's data")
         numeric = (v for v in self.stored.views if v.axis.bounds and v.name in rows.columns)
@@ -52,11 +54,16 @@ class Reader:
                 v.name for v in numeric if v.axis.numbers(rows.columns[v.name]) is None
             ),
             has_outcome=fit.given is None or "y_true" in fit.given.numbers,
-            days=_days(rows) if self.keeps_sample else {},
             shown=_to_show(rows),
             sample=BoundedSample.of(rows) if self.keeps_sample else None,
             overlap=row_ids.overlap(rows, predictions) if predictions else None,
         )
+
+    def _new_dates(self, rows: Scored) -> dict[str, str]:
+        """Periods may come as an index, and later as a column, or the other way round."""
+        known = {*self.stored.view_names, *self.stored.left_out}
+        new = [name for name, v in rows.columns.items() if name not in known and is_date(v)]
+        return {new[0]: str(self.plan.period)} if len(new) == 1 else {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +73,6 @@ class Today:
     columns: frozenset[str]  # those that every batch had
     retyped: frozenset[str]  # numbers in the baseline, and text now
     has_outcome: bool  # whether one was given, even if it is all missing
-    days: dict[str, tuple[str, str]]  # each date column's first and last
     shown: Scored | None  # some of the first batch, for pictures
     sample: BoundedSample | None
     overlap: Scored | None  # the rows whose old predictions the baseline has
@@ -74,14 +80,12 @@ class Today:
     def __add__(self, other: "Today") -> "Today":
         if not (self.tally.rows and other.tally.rows):
             return self if self.tally.rows else other
-        both = {k: (*days, *other.days.get(k, days)) for k, days in self.days.items()}
         return replace(
             self,
             tally=self.tally + other.tally,
             columns=self.columns & other.columns,
             retyped=self.retyped | other.retyped,
             has_outcome=self.has_outcome or other.has_outcome,
-            days={name: (min(days), max(days)) for name, days in both.items()},
             sample=self.sample + other.sample if self.sample and other.sample else None,
             overlap=None
             if self.overlap is None or other.overlap is None
@@ -104,12 +108,12 @@ def with_rows(today: Today | None, *, is_local: bool) -> Today:
     return today if is_local else replace(today, shown=None)
 
 
-def require_errors(reference: Reference, tally: Tally) -> None:
+def require_errors(reference: Reference, tally: Tally, margin: float = _UNPREDICTED_MARGIN) -> None:
     """A model isn't excused the rows that it fails to predict."""
     stored, usual_square = reference.stored, float(reference.overall.mean(SQUARED))
     labelled, complete = int(tally.overall.column(LABELLED)), int(tally.overall.rows)
     usual = stored.rows_without_prediction / (stored.rows + stored.rows_without_prediction)
-    most = usual + _UNPREDICTED_MARGIN + 3 * math.sqrt(usual / min(max(labelled, 1), stored.rows))
+    most = usual + margin + 3 * math.sqrt(usual / min(max(labelled, 1), stored.rows))
     lacking = tally.by_bin.column(LABELLED) - tally.by_bin.rows
     gathered = (lacking >= _GATHERED_ROWS) & (lacking > tally.by_bin.rows)
     gathered[tally.plan.cells[FITTED]] = False
@@ -132,12 +136,3 @@ def _to_show(rows: Scored) -> Scored:
         return rows
     far = np.argpartition(np.nan_to_num(np.abs(rows.y - rows.mu)), -_EXTREMES)[-_EXTREMES:]
     return rows.take(np.union1d(np.arange(0, len(rows), -(-len(rows) // POINTS)), far))
-
-
-def _days(rows: Scored) -> dict[str, tuple[str, str]]:
-    found: dict[str, tuple[str, str]] = {}
-    for name, column in rows.columns.items():
-        if is_date(column):
-            days = [str(label) for label in period_labels(column)[1] if is_day(label)]
-            found |= {name: (min(days), max(days))} if days else {}
-    return found

@@ -11,7 +11,7 @@ from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.data import hashing
 from pytest_autovi.data.columns import Variable, named_columns, variable, variables, vector
 from pytest_autovi.data.frames import columns_of
-from pytest_autovi.errors import CannotCheck
+from pytest_autovi.errors import CannotCheck, choices
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +55,14 @@ class Rows:
             table = {getattr(table, "name", None) or name: table}
         return {label: self.column(values, label) for label, values in named_columns(table, name)}
 
-    def ids(self, key: Any) -> Ints:
-        """Hashes of a key of one column or several, on the fit's rows."""
+    def ids(self, key: Any, features: dict[str, Variable]) -> Ints:
+        """Hashes of a key of one column or several, or of those features that it names."""
+        key = [key] if isinstance(key, str) else key
         if isinstance(key, pd.MultiIndex):
             key = key.to_frame(index=False).to_dict("list")
         is_columns = isinstance(key, list | tuple) and len(key) != self.given
+        if is_columns and key and all(isinstance(name, str) for name in key):
+            return hashing.of_ids(_cells(name, features) for name in key)
         columns = key if is_columns else [values for _, values in columns_of(key) or ()]
         if not columns:
             columns = list(np.asarray(key).T) if np.ndim(key) == 2 else [key]
@@ -155,3 +158,14 @@ def _shared_index(parts: list[tuple[str, Any]]) -> Any:
                 "belong together. Align them with .loc, or pair them by position with .to_numpy()."
             )
     return indexed[0][1] if indexed else None
+
+
+def _cells(name: str, features: dict[str, Variable]) -> Any:
+    if name not in features:
+        raise CannotCheck(f"X has no column {name!r} for row_id. {choices(name, features)}")
+    column = features[name]
+    if column.levels is not None:
+        return pd.Series(np.array(column.levels, object)[column.values]).mask(column.missing)
+    if column.is_date:
+        return pd.to_datetime(np.rint(column.values * 86_400_000), unit="ms")
+    return column.values

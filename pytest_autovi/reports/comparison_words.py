@@ -171,6 +171,15 @@ COMPARISON_WORDING: dict[str, str | Callable[[Fact], str]] = {
     "renamed": "{new:name} has the values of the baseline's {old:name}, so it is taken for that.",
     "levels_left": lambda f: f"{_is_or_are(f)} gone from {{name:name}}.",
     "rows_changed": _rows_changed,
+    "ids_moved": "By their row ids, the old predictions give {new:n} as the {metric:metric} on "
+    "today's outcomes, and the baseline has {old:n}. So the ids may name other rows than they did, "
+    "and the baseline's own figures are held to as well.",
+    "ids_unused": lambda f: (
+        "The baseline's row ids weren't used, as "
+        + ("too few of today's are among them." if f.given else "today's rows have none.")
+    ),
+    "limits_unused": "With no errors to judge, these limits weren't applied: {names:names}.",
+    "periods_joined": "Joined to a neighbour, as they have too few rows: {names:few}.",
     "cannot_pair": "The baseline can't tell its rows from others, so the comparison is unpaired, "
     "and less sharp. To gain pairing, make it again.",
     "better": "Better than the baseline: the {metric:metric} fell from {old:n} to {new:n}. The "

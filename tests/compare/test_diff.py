@@ -45,3 +45,10 @@ def test_a_tightened_baseline_passes_and_a_removed_one_fails(month, tmp_path):  
     assert CliRunner().invoke(main, line).exit_code == 0
     (tmp_path / "new/b.yaml").unlink()
     assert CliRunner().invoke(main, line).exit_code == 1
+
+
+def test_other_ids_for_the_same_rows_fail(month, tmp_path):  # noqa: F811
+    for side, offset in (("old", 0), ("new", 10_000)):
+        Baseline.of(fit(month), row_id=month.index + offset).save(tmp_path / f"{side}.yaml")
+    line = ["diff", str(tmp_path / "old.yaml"), str(tmp_path / "new.yaml"), "--fail-on-loosened"]
+    assert "have other ids" in CliRunner().invoke(main, line).stdout

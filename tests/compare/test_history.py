@@ -181,3 +181,73 @@ def test_the_figure_dates_red_nights_and_keeps_unlabelled_ones_off_the_axis(rng,
     ax = plot_history(path).axes[0]
     assert "2026-01-02: worse overall" in ax.texts[0].get_text()
     assert ax.lines[-1].get_ydata()[0] < min(ax.get_yticks())
+
+
+def test_a_mended_outage_is_no_lasting_loss(rng, watch):
+    results = [watch(night(rng, day, 12 if 8 <= day < 11 else 1)) for day in range(18)]
+    assert not any(results[8:11])
+    assert not [f for result in results[12:] for f in result.findings if "lasting" in f.pattern]
+
+
+def test_a_stray_date_names_no_night(rng, watch, path):
+    frame = night(rng, 0)
+    frame.loc[0, "day"] += pd.Timedelta(days=1)
+    watch(frame)
+    assert [entry["label"] for entry in entries(path)] == ["2026-01-01"]
+
+
+def test_laxer_options_erase_no_red_night(rng, watch, path):
+    frame = night(rng, 0, worse=8)
+    assert not watch(frame)
+    assert watch(frame, margin=90)
+    assert [entry["verdict"] for entry in entries(path)] == ["failed", "passed"]
+
+
+def test_a_fast_drift_does_not_excuse_itself(rng, watch):
+    results = [watch(night(rng, day, warmer=3.5 * day)) for day in range(10)]
+    assert "temp" in {finding.view for result in results for finding in result.findings}
+
+
+def test_a_short_period_among_full_ones_is_judged_alone(rng, watch):
+    batch = pd.concat([night(rng, day, n=12 if day == 2 else 150) for day in range(5)])
+    result = watch(batch.reset_index(drop=True), limits={"min_rows": 100})
+    assert [period.label for period in result.periods if period.verdict == "failed"] == [
+        "2026-01-03"
+    ]
+
+
+def test_a_period_column_that_is_not_there_is_refused(rng, watch):
+    with pytest.raises(CannotCheck, match="no column 'dya'"):
+        watch(nights(rng, range(4)), period="dya")
+
+
+def test_periods_may_come_as_an_index(rng, watch):
+    assert len(watch(nights(rng, range(4)).set_index("day")).periods) == 4
+
+
+@pytest.mark.parametrize(
+    ("month", "year", "passes"), [(1, 2031, True), (999, 2026, False), (1, 1970, False)]
+)
+def test_calendar_columns_count_on_but_take_no_junk(rng, month, year, passes):
+    usual = nights(rng, range(-80, 0))
+    baseline = Baseline.of(fit(usual.assign(month=usual.day.dt.month, year=2025)))
+    tonight = fit(night(rng, 0).assign(month=month, year=year), labels=False)
+    assert check_drift(tonight, baseline=baseline).passed == passes
+
+
+def test_a_limit_holds_or_says_that_it_could_not(rng, watch):
+    frame = night(rng, 0)
+    frame.loc[:7, "temp"] = np.nan
+    result = watch(frame, labels=False, exempt=["temp"], limits={"temp.missing": 0.02, "rmse": 1})
+    assert [finding.pattern for finding in result.findings] == ["past a limit"]
+    assert "weren't applied: rmse" in str(result)
+
+
+def test_few_rows_are_no_input_shift(rng, watch):
+    assert (
+        sum(not watch(night(rng, day, n=40), False, max_input_shift=0.25) for day in range(20)) < 8
+    )
+
+
+def test_a_night_that_is_nearly_exact_is_called_a_likely_leak(rng, watch):
+    assert "leak" in str(watch(night(rng, 0, worse=0.01)))

@@ -95,3 +95,54 @@ def test_a_model_cannot_improve_by_skipping_its_hard_rows(rng):
     with pytest.raises(CannotCheck, match="have a prediction, against 100% in the baseline"):
         check_no_worse(skipping, baseline=Baseline.of(from_predictions(x + noise, x)))
     assert check_no_worse(skipping, baseline=Baseline.of(skipping))
+
+
+@pytest.fixture
+def prices(rng):
+    """Outcomes that tie, and predictions of them."""
+    X = pd.DataFrame({"size": rng.normal(size=2500), "key": range(2500)})
+    p = 2000 + 500 * X["size"].to_numpy()
+    return X, (p + rng.normal(0, 200, 2500)).round(-1) // 30 * 30, p
+
+
+def test_the_same_predictions_show_no_change_where_outcomes_tie(prices):
+    X, y, p = prices
+    same = from_predictions(y, p, X=X)
+    assert check_no_worse(same, baseline=Baseline.of(same)).change.high < 0.001
+
+
+def test_ids_that_name_other_rows_excuse_no_loss(prices):
+    X, y, p = prices
+    baseline = Baseline.of(from_predictions(y, p, X=X, row_id="key"))
+    keys = [*range(2400), *range(2499, 2399, -1)]
+    worse = from_predictions(y, y - 1.08 * (y - p), X=X.assign(key=keys), row_id="key")
+    result = check_no_worse(worse, baseline=baseline)
+    assert not result.passed
+    assert result.change.share == pytest.approx(0.08, abs=0.001)
+    assert "may name other rows" in str(result)
+
+
+@pytest.mark.parametrize(("offset", "words"), [(None, "have none"), (10_000, "too few")])
+def test_ids_that_go_unused_get_a_note(prices, offset, words):
+    X, y, p = prices
+    baseline = Baseline.of(from_predictions(y, p, X=X, row_id="key"))
+    today = from_predictions(y, p, X=X, row_id=offset and X.key + offset)
+    assert words in str(check_no_worse(today, baseline=baseline))
+
+
+def test_long_tailed_outcomes_excuse_no_wild_prediction(rng):
+    p = rng.uniform(10, 50, 4000)
+    y = p * rng.lognormal(0, 1.3, 4000)
+    baseline = Baseline.of(from_predictions(y, p))
+    p[3] = -30 * y.max()
+    assert check_no_worse(from_predictions(y, p), baseline=baseline).findings[0].rows == (3,)
+
+
+def test_a_model_gains_nothing_by_leaving_its_hardest_rows_out(prices):
+    X, y, p = prices
+    lacking = pd.Series(p).mask(abs(y - p) > 450)
+    baseline = Baseline.of(from_predictions(y, p, X=X, row_id="key"))
+    with pytest.raises(CannotCheck, match="have a prediction"):
+        check_no_worse(from_predictions(y, lacking, X=X), baseline=baseline)
+    by_id = check_no_worse(from_predictions(y, lacking, X=X, row_id="key"), baseline=baseline)
+    assert by_id.change.share == pytest.approx(0, abs=1e-4)

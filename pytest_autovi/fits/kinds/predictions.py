@@ -36,7 +36,7 @@ def from_predictions(
         one, the predictions are only held to being right on average at every point.
     weights : inverse variances; trials, for a binomial share
     quantile : the quantile of the outcome that `y_pred` is, such as 0.9, if it isn't the mean
-    row_id : a key for each row, of one column or several, by which a no-worse check pairs rows
+    row_id : a key for each row, or its columns' names in X, by which a no-worse check pairs rows
 
     Rows with a missing outcome, prediction or weight are left out and counted. Dask columns give
     partitions that are not yet read, for `Baseline.of`, `check_drift` and `check_no_worse`.
@@ -61,7 +61,8 @@ def from_predictions(
     )
     if row_id is None or fit.given is None:
         return fit
-    return replace(fit, given=replace(fit.given, ids=fit.given.rows.ids(row_id)))
+    ids = fit.given.rows.ids(row_id, fit.given.features)
+    return replace(fit, given=replace(fit.given, ids=ids))
 
 
 def predictions_fit(
