@@ -14,9 +14,11 @@ from benchmarks import (
     nights,
     pull_requests,
     referee,
+    series,
     study,
     textbook,
 )
+from benchmarks.kinds import SEVERAL
 
 _TABLES = {
     "pull-requests": lambda runs, data: pull_requests.report(),
@@ -24,6 +26,7 @@ _TABLES = {
     "nights": lambda runs, data: nights.report(),
     "incidents": lambda runs, data: incidents.report(),
     "lasting": lambda runs, data: lasting.report(),
+    "series": lambda runs, data: series.report(),
     "textbook": lambda runs, data: textbook.causes(),
     "fixes": lambda runs, data: textbook.fixes(),
     "study": lambda runs, data: study.lineup_study(data),
@@ -40,6 +43,7 @@ _TABLES = {
     "allow": lambda runs, data: levels.allowed(runs),
     "amounts": lambda runs, data: levels.amounts(runs),
     "kinds": lambda runs, data: levels.kinds(runs),
+    "columns": lambda runs, data: levels.kinds(runs, SEVERAL),
     "drift": lambda runs, data: baselines.drift(runs),
     "no-worse": lambda runs, data: baselines.no_worse(runs),
 }

@@ -97,14 +97,12 @@ def no_worse(runs: int) -> None:
     }
 
     def row(name: str) -> tuple[object, ...]:
-        def trial(rng: Rng, run: int) -> tuple[bool, bool]:
-            result = check_no_worse(
-                model(rng, *changes[name]), baseline=Baseline.of(model(rng, 1.5, 1))
-            )
-            return not result, any("tightened" in note for note in result.notes)
+        def trial(rng: Rng, run: int) -> bool:
+            baseline = Baseline.of(model(rng, 1.5, 1))
+            return not check_no_worse(model(rng, *changes[name]), baseline=baseline)
 
         count = runs if name.startswith("equal") else runs // 5
-        return name, f"{count:,}", *map(share, repeat(name, trial, count).T)
+        return name, f"{count:,}", share(repeat(name, trial, count))
 
     title = "No worse than a baseline that misses 1.5 x^2 (600 rows, unit noise)"
-    table(title, ("today", "runs", "fails", "says it can be tightened"), map(row, changes))
+    table(title, ("today", "runs", "fails"), map(row, changes))

@@ -8,7 +8,7 @@ import pandas as pd
 import statsmodels.api as sm
 from scipy import stats
 from scipy.signal import lfilter
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri, softmax
 from statsmodels.discrete.truncated_model import HurdleCountModel
 from statsmodels.othermod.betareg import BetaModel
 
@@ -355,5 +355,32 @@ KINDS: dict[str, Callable[[Rng, int, float], Case]] = {
     "predictions of the 0.9 quantile": _simple(
         _normal,
         lambda y, X: from_predictions(y, X @ [ndtri(0.9), 0.5, 0.3], X=X[:, 1:], quantile=0.9),
+    ),
+}
+
+
+def _quantiles(levels: list[float], **claim: Any) -> Callable[..., Case]:
+    def fit(y: np.ndarray, X: np.ndarray) -> Any:
+        columns = np.add.outer(X @ [0, 0.5, 0.3], ndtri(levels))
+        return from_predictions(y, columns, X=X[:, 1:], **claim)
+
+    return _simple(_normal, fit)
+
+
+_SLOPES = np.array([-1.0, 0.0, 1.0])
+
+# Predictions of several columns.
+SEVERAL: dict[str, Callable[[Rng, int, float], Case]] = {
+    "an 80% interval": _quantiles([0.1, 0.9], interval=0.8),
+    "three quantiles": _quantiles([0.1, 0.5, 0.9], quantile=[0.1, 0.5, 0.9]),
+    "three outputs": _simple(
+        lambda rng, v: np.outer(v, _SLOPES) + rng.normal(size=(len(v), 3)),
+        lambda y, X: from_predictions(y, np.outer(X @ [0, 0.5, 0.3], _SLOPES), X=X[:, 1:]),
+    ),
+    "three classes": _simple(
+        lambda rng, v: (np.outer(v, _SLOPES) + rng.gumbel(size=(len(v), 3))).argmax(axis=1),
+        lambda y, X: from_predictions(
+            y, softmax(np.outer(X @ [0, 0.5, 0.3], _SLOPES), 1), X=X[:, 1:], family="multinomial"
+        ),
     ),
 }

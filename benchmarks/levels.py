@@ -145,10 +145,10 @@ def amounts(runs: int) -> None:
     )
 
 
-def kinds(runs: int) -> None:
+def kinds(runs: int, chosen: dict[str, Any] = KINDS) -> None:
     def row(name: str) -> tuple[str, ...]:
         def model(rng: Rng, n: int, bend: float = 0) -> Any:
-            data, fit = KINDS[name](rng, n, bend)
+            data, fit = chosen[name](rng, n, bend)
             return fit(**data)
 
         def timed(rng: Rng, run: int) -> tuple[float, float]:
@@ -156,7 +156,7 @@ def kinds(runs: int) -> None:
             return _alarm(fitted, seed=run % 40), time.perf_counter() - start
 
         def shuffled(rng: Rng, run: int) -> bool:
-            data, fit = KINDS[name](rng, 300, 0.13)
+            data, fit = chosen[name](rng, 300, 0.13)
             order = rng.permutation(300)
             return _alarm(fit(**data)) == _alarm(fit(**{k: v[order] for k, v in data.items()}))
 
@@ -194,5 +194,5 @@ def kinds(runs: int) -> None:
             "same verdict shuffled",
             "ms to pass, 300 rows",
         ),
-        map(row, KINDS),
+        map(row, chosen),
     )

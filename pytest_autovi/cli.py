@@ -32,7 +32,7 @@ _EXIT_CODES = "Exit code: 0 passed, 1 failed, 2 could not check."
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _TEXTS = KEYS | FROM_TEXT
-_SCORED = ("y", "prediction", "quantile", "weights", "features", "categories")
+_SCORED = ("y", "prediction", "quantile", "interval", "weights", "features", "categories")
 
 
 class _Command(click.Command):

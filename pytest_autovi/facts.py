@@ -57,6 +57,18 @@ class Gap:
         return self.observed - self.predicted
 
 
+@dataclass(frozen=True, eq=False)
+class Rates:
+    """Observed beside predicted, with one figure for each bin of a view."""
+
+    what: str  # "rate", "coverage" or "mean"
+    x: Any
+    observed: Any
+    predicted: Any
+    sds: Any  # of the observed figures, under a correct model
+    lineup: Any  # (plots, bins): those on the lineup's rows, the real plot's first
+
+
 @dataclass(frozen=True)
 class Symptom:
     """A measured departure, which becomes a finding if the check fails."""

@@ -17,8 +17,27 @@ from pytest_autovi.patterns import (
     STRONG,
 )
 
-FAMILIES = ("normal", "poisson", "binomial", "gamma", "negative binomial", "tweedie")
-METRICS = ("rmse", "mae", "wape", "mape", "deviance", "log_loss", "brier", "pinball")
+FAMILIES: tuple[str, ...] = (
+    "normal",
+    "poisson",
+    "binomial",
+    "gamma",
+    "negative binomial",
+    "tweedie",
+)
+MULTINOMIAL = "multinomial"
+FAMILIES += (MULTINOMIAL,)
+METRICS: tuple[str, ...] = (
+    "rmse",
+    "mae",
+    "wape",
+    "mape",
+    "deviance",
+    "log_loss",
+    "brier",
+    "pinball",
+)
+METRICS += ("interval_score",)
 ROW_LIMITS = ("min_rows", "max_rows")
 # A drift check has shared settings of its own for these, such as `drift_margin`.
 _APART = ("metric", "margin", "limits")
@@ -108,6 +127,11 @@ def names_in(text: str) -> list[str]:
     return [part.strip() for part in text.replace("\n", ",").split(",") if part.strip()]
 
 
+def numbers_in(text: str) -> float | tuple[float, ...]:
+    first, *others = map(float, text.split(","))
+    return (first, *others) if others else first
+
+
 def limits_in(text: str) -> dict[str, float]:
     pairs = (part.rpartition("=") for part in names_in(text))
     return {name.rstrip("<> "): float(value) for name, _, value in pairs}
@@ -148,6 +172,7 @@ SHARED_FROM_TEXT = FROM_TEXT | {
     for prefix, kind in (("", "no-worse"), ("drift_", "drift"))
 }
 _EXPECTED: dict[Any, str] = {int: "a whole number", float: "a number", truth_of: "true or false"}
+_EXPECTED |= {numbers_in: "a number, or several with commas between"}
 _EXPECTED |= {limits_in: "names with numbers, as in rmse=12"}
 
 
@@ -170,8 +195,14 @@ def allowed_patterns(value: Any) -> frozenset[str]:
     return frozenset(_one_of("allow", pattern, ALLOWABLE) for pattern in patterns)
 
 
-def quantile_level(value: Any) -> float | None:
-    return None if value is None else _number("quantile", value, 1e-6, 1)
+def levels_of(name: str, value: Any) -> tuple[float, ...]:
+    """Quantiles, or intervals' coverages: none, one or a list."""
+    is_list = isinstance(value, Iterable) and not isinstance(value, str)
+    given = list(value) if is_list else [] if value is None else [value]
+    levels = tuple(_number(name, level, 1e-6, 1) for level in given)
+    if len(set(levels)) < len(levels) or (is_list and not levels):
+        raise CannotCheck(f"{name} must be one number, or a list of different ones, not {value!r}.")
+    return levels
 
 
 def _number(name: str, value: Any, low: float, high: float) -> float:

@@ -29,6 +29,7 @@ class Finding:
     rows : positions, in the data as given, of the rows that it is about; at most 20
     description, advice : what is wrong and what to try, in words
     effect, remedy : the same, as codes with data
+    output : for predictions of several columns, the output, bound, quantile or class
     """
 
     pattern: str
@@ -37,16 +38,17 @@ class Finding:
     rows: tuple[int, ...]
     effect: Fact
     remedy: Fact
+    output: str | None = None
 
     @property
     def title(self) -> str:
         """Its pattern, and its view if that tells where to look."""
         is_a_columns_limit = self.pattern == OVER_LIMIT and self.view != "fitted"
+        output = f" ({printable(self.output, 40)})" if self.output else ""
         if self.pattern in EVERYWHERE and not is_a_columns_limit:
-            return self.pattern
-        return (
-            f"{self.pattern} {PREPOSITIONS.get(self.pattern, 'against')} {printable(self.view, 40)}"
-        )
+            return self.pattern + output
+        preposition = PREPOSITIONS.get(self.pattern, "against")
+        return f"{self.pattern} {preposition} {printable(self.view, 40)}{output}"
 
     @property
     def description(self) -> str:
@@ -57,7 +59,7 @@ class Finding:
         return _say(self.remedy)
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("pattern", "view", "severity", "description", "advice")
+        names = ("pattern", "view", "severity", "description", "advice", "output")
         return {**{name: getattr(self, name) for name in names}, "rows": list(self.rows)}
 
     def __repr__(self) -> str:
@@ -161,6 +163,8 @@ class Result:
     change : for a comparison, how its metric moved, with an interval and the worst segment
     segments : for a comparison, each segment's rows, old and new metric and verdict, worst first
     periods : for a batch of several, each period's label, metrics and verdict
+    outputs, output : where columns are checked one by one, each one's own result; and the name of
+        the one that stands out most, whose figures this result has
     view, vss, null_vss, threshold, mvi : the leading view, its score, its nulls' scores, the score
         to beat, and the model violations index. A comparison has only the view.
     n, n_dropped : rows used, and rows left out for missing values
@@ -187,6 +191,8 @@ class Result:
     change: Change | None = None
     segments: Sequence[Segment] = field(default=(), compare=False)
     periods: tuple[Period, ...] = ()
+    output: str | None = None
+    outputs: "dict[str, Result]" = field(default_factory=dict, hash=False)
     boot_vss: tuple[float, ...] = ()
     boot_p_value: float | None = None
     boot_fail_share: float | None = None
@@ -213,6 +219,10 @@ class Result:
         plain["fix"] = self.fix and {"code": self.fix.code, "steps": list(self.fix.steps)}
         plain["segments"] = [segment.to_dict() for segment in self.segments[:_SEGMENTS_IN_JSON]]
         plain["periods"] = [dict(vars(period)) for period in self.periods]
+        plain["outputs"] = {
+            name: {"passed": own.passed, "p_value": own.p_value, "metrics": own.metrics}
+            for name, own in self.outputs.items()
+        }
         if change := self.change:
             worst = change.worst and change.worst.to_dict()
             plain["change"] = {**vars(change), "share": change.share, "worst": worst}

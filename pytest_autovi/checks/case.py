@@ -18,8 +18,6 @@ from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
 from pytest_autovi.fits.errors import refitted, residuals_of
 from pytest_autovi.fits.fit import Fit, Residuals
-from pytest_autovi.fits.partitions import Partitions
-from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.nulls.design import Design, Projection
 from pytest_autovi.nulls.wild import Wild, WildCluster
 from pytest_autovi.options import Options
@@ -43,11 +41,8 @@ _NO_ROWS = np.empty(0, np.intp)
 _ACCEPTED_INTERACTIONS, _MOST_ROWS_WITH_INTERACTIONS = 5, 2_000_000
 
 
-def case_of(model: Any, X: Any, y: Any, options: Options) -> tuple[Case, list[Fact]]:
+def case_of(fit: Fit, options: Options) -> tuple[Case, list[Fact]]:
     """Also gives notes on what was done."""
-    if isinstance(model, Partitions):
-        raise CannotCheck("A residual check needs its rows in memory. Compute a sample of them.")
-    fit = as_fit(model, X, y, options.family)
     require_predictions(fit)
     require_rows(fit.n, fit.rows.dropped)
     outcome = fit.outcome

@@ -2,6 +2,7 @@
 
 import operator
 import os
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
 from functools import partial
@@ -13,6 +14,7 @@ from msgspec.structs import replace as changed
 
 from pytest_autovi.checks.batch import judge_batch
 from pytest_autovi.checks.night import UNCHECKED, Watch
+from pytest_autovi.checks.outputs import check_each
 from pytest_autovi.compare import history as histories
 from pytest_autovi.compare.baseline import Baseline
 from pytest_autovi.compare.history import Entry
@@ -62,12 +64,30 @@ def check_drift(
     settings = Options.of(given, DRIFT_OPTIONS)
     settings = replace(settings, margin=MARGIN if settings.margin is None else settings.margin)
     path = None if settings.history is None else Path(settings.history)
-    past, notes = _earlier(path)
     blank = _blank_entry(baseline, path, settings)
     try:
-        reference = Baseline.at(baseline).reference(settings.metric)
-        blank = changed(blank, fingerprint=reference.fingerprint)
-        batches, periods = Batches(model, X, y, settings.family), reference.stored.periods
+        outputs = Baseline.at(baseline).outputs
+        batches = Batches(model, X, y, settings.family).of_outputs(tuple(outputs))
+    except CannotCheck as error:
+        if path:
+            with suppress(CannotCheck):  # the first cause says more
+                histories.add([blank.refused(error)], path)
+        raise
+    checks = {
+        name: partial(_check_one, batches[name], own, period, changed(blank, output=name or ""))
+        for name, own in outputs.items()
+    }
+    return check_each(checks, settings)
+
+
+def _check_one(
+    batches: Batches, baseline: Baseline, period: Any, blank: Entry, settings: Options
+) -> Result:
+    path = None if settings.history is None else Path(settings.history)
+    past, notes = _earlier(path)
+    try:
+        reference = baseline.reference(settings.metric)
+        blank, periods = changed(blank, fingerprint=reference.fingerprint), reference.stored.periods
         column = period if period is None or isinstance(period, str) else PERIOD
         if column == PERIOD and not batches.is_one:
             raise CannotCheck(
@@ -81,7 +101,7 @@ def check_drift(
             reader, operator.add, partial(judge_batch, watch, batches.is_local)
         )
     except CannotCheck as error:
-        outcome, entries = error, [changed(blank, finding=str(error).partition(". ")[0][:200])]
+        outcome, entries = error, [blank.refused(error)]
     trend = None
     if path and not any(note.code == "history_unwritten" for note in notes):
         try:

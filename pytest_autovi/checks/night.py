@@ -66,7 +66,7 @@ class Night:
         try:
             result = self._result()
         except CannotCheck as error:
-            return error, changed(self.blank, finding=str(error).partition(". ")[0][:200])
+            return error, self.blank.refused(error)
         return result, self._entry(result) if self.watch.options.history or len(
             self.tally.periods
         ) < len(self.today.tally.periods) else self.blank
@@ -131,11 +131,15 @@ class Night:
             self.tally,
         )
         require_errors(reference, tally)
-        metric = Metric.chosen(
-            reference.stored, options.metric, "pinball" if reference.losses.quantile else "rmse"
-        )
+        metric = Metric.chosen(reference.stored, options.metric, reference.losses.nightly_metric)
         comparison = Comparison(
-            reference, tally, metric, options.margin or 0.0, options, self.today.shown
+            reference,
+            tally,
+            metric,
+            options.margin or 0.0,
+            options,
+            self.today.shown,
+            reference.nights.usual_overall if reference.nights else None,
         )
         lines = tally.overall[None]
         if self.blocks:

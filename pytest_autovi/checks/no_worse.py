@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from pytest_autovi.checks.outputs import check_each
 from pytest_autovi.compare import renames, row_ids
 from pytest_autovi.compare.baseline import Baseline, summed
 from pytest_autovi.compare.change import PullRequest
@@ -62,9 +63,10 @@ def check_no_worse(
     """
     given = {**options, "metric": metric, "margin": margin, "limits": limits}
     settings = Options.of(given, NO_WORSE_OPTIONS)
-    batches, old = Batches(model, X, y, settings.family), None
+    batches, olds = Batches(model, X, y, settings.family), {}
     if isinstance(baseline, Baseline | str | os.PathLike | None):
-        reference = Baseline.at(baseline).reference(settings.metric)
+        outputs = Baseline.at(baseline).outputs
+        references = {name: own.reference(settings.metric) for name, own in outputs.items()}
     else:
         rows = (
             (X, y)
@@ -72,7 +74,19 @@ def check_no_worse(
             else (None, None)
         )
         old = Batches(baseline, rows[0], rows[1], settings.family, reread=True)
-        reference = _unstored(summed(old, settings.metric, None, None, is_stored=False), settings)
+        documents = summed(old, settings.metric, None, None, is_stored=False)
+        references = {document.output: _unstored(document, settings) for document in documents}
+        olds = old.of_outputs(tuple(references))
+    parts = {
+        name: partial(_check_one, own, references[name], olds.get(name), row_id)
+        for name, own in batches.of_outputs(tuple(references)).items()
+    }
+    return check_each(parts, settings)
+
+
+def _check_one(
+    batches: Batches, reference: Reference, old: Batches | None, row_id: Any, settings: Options
+) -> Result:
     today, renamed = _read(batches, reference, row_id)
     if not today.tally.overall.column(LABELLED):
         raise CannotCheck("None of today's rows has a label, so there are no errors to compare.")

@@ -3,16 +3,23 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pytest_autovi.checks.bootstrap import with_bootstrap
 from pytest_autovi.checks.case import case_of
 from pytest_autovi.checks.lineups import Lineups
 from pytest_autovi.checks.notes import notes_on, require_something_checked
+from pytest_autovi.checks.outputs import check_each
 from pytest_autovi.checks.sketch import sketch_of
+from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED
 from pytest_autovi.diagnosis.diagnose import diagnose
-from pytest_autovi.facts import Symptom
+from pytest_autovi.errors import CannotCheck
+from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.losses import metrics_of
+from pytest_autovi.fits.partitions import Partitions
+from pytest_autovi.fits.registry import as_fits
 from pytest_autovi.lineup.lineup import LINEUP
 from pytest_autovi.lineup.max_t import max_t
 from pytest_autovi.lineup.severity import rank, severity_of_divergence
@@ -83,8 +90,24 @@ def check(
     options = Options.of(
         {k: given[k] for k, default in defaults.items() if given[k] is not default}
     )
-    case, notes = case_of(model, X, y, options)
-    fit, views = case.fit, case.views
+    if isinstance(model, Partitions):
+        raise CannotCheck("A residual check needs its rows in memory. Compute a sample of them.")
+    fits = as_fits(model, X, y, options.family)
+    if isinstance(fits, Fit):
+        return _check_one(fits, options)
+    checks: Any = {name: partial(_check_one, fit) for name, fit in fits.parts().items()}
+    result = replace(check_each(checks, options), model=fits.name)
+    if not (fits.joint and fits.joint.joint):
+        return result
+    crossed = fits.joint.joint.crossed
+    notes = [Fact("crossed", count=len(crossed), rows=tuple(crossed[:MOST_ROWS_NAMED].tolist()))]
+    remarks = (*notes, *result.remarks) if len(crossed) else result.remarks
+    return replace(result, metrics=metrics_of(fits.joint), remarks=remarks)
+
+
+def _check_one(fit: Fit, options: Options) -> Result:
+    case, notes = case_of(fit, options)
+    views = case.views
     lineups = Lineups(case, options.seed, network(options.vss_model))
     for null in case.residuals.nulls:
         plots, parts = lineups.under(null)

@@ -12,6 +12,7 @@ from pytest_autovi.checks.lineups import Lineups
 from pytest_autovi.checks.requirements import MIN_ROWS, require_rows
 from pytest_autovi.data.rows import Table
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.options import CHECK_OPTIONS, Options
 from pytest_autovi.views.bins import numeric_bins
 from pytest_autovi.vision.image import points_in
@@ -62,7 +63,7 @@ def null_residuals(
     rows in the model's order. The options are those of `check`.
     """
     settings = Options.of(options, CHECK_OPTIONS)
-    case = case_of(model, X, y, settings)[0]
+    case = case_of(as_fit(model, X, y, settings.family), settings)[0]
     fit, residuals = case.fit, case.residuals
     most = min(residuals.available or _MAX_NULL_CELLS, _MAX_NULL_CELLS // fit.n)
     if not isinstance(draws, int | np.integer) or not 1 <= draws <= most:

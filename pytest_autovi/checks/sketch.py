@@ -1,13 +1,14 @@
 """The plot data of a residual check: real rows only, and at most `POINTS` of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.checks.lineups import Lineups
+from pytest_autovi.checks.rates import rates_of, row_sds
 from pytest_autovi.detectors.plots import Plots
-from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.facts import Fact, Rates, Symptom
 from pytest_autovi.result import POINTS, Sketch
 from pytest_autovi.views.bins import BINS, kernel_smoothed
 from pytest_autovi.views.view import View
@@ -26,16 +27,23 @@ def sketch_of(
     vss_model: str | None,
 ) -> Sketch:
     case, rows = lineups.case, lineups.sample.rows
+    sds, scaled = row_sds(case, reported), lineup
+
+    def rates(view: View) -> Rates | None:
+        if sds is None:
+            return None
+        return rates_of(case, view, sds, lineups.sample.rows, scaled * lineups.scale)
+
     if len(rows) > POINTS:
         points = np.arange(POINTS) * len(rows) // POINTS
         rows, lineup = rows[points], lineup.take(points, axis=1)
     views = {view.name: view for view in case.views}
-    plot = _scatter(lineups, case.views[shown], rows)
+    plot = _scatter(lineups, case.views[shown], rows, rates)
 
     def picture(symptom: Symptom) -> Fact:
         view = views.get(symptom.view or "", case.views[shown])
         return symptom.picture or (
-            plot if view is case.views[shown] else _scatter(lineups, view, rows)
+            plot if view is case.views[shown] else _scatter(lineups, view, rows, rates)
         )
 
     return Sketch(
@@ -51,7 +59,9 @@ def sketch_of(
     )
 
 
-def _scatter(lineups: Lineups, view: View, rows: Ints) -> Fact:
+def _scatter(
+    lineups: Lineups, view: View, rows: Ints, rates: Callable[[View], Rates | None]
+) -> Fact:
     """Some rows as points, and all of them by bin."""
     case, x, totals = lineups.case, view.variable.values, view.totals
     resid, chance = case.plotted, case.residuals.chance
@@ -88,4 +98,5 @@ def _scatter(lineups: Lineups, view: View, rows: Ints) -> Fact:
         x_sums=view.sums(x),
         y_sums=view.sums(resid),
         variances=variances,
+        rates=None if levels and len(levels) > BINS else rates(view),
     )

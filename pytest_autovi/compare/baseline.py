@@ -7,6 +7,8 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from pytest_autovi.compare import storage
 from pytest_autovi.compare.document import Document
 from pytest_autovi.compare.metrics import Losses, Metric
@@ -18,8 +20,9 @@ from pytest_autovi.compare.table import LABELLED, Plan, Tally
 from pytest_autovi.errors import CannotCheck, too_few_rows
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.partitions import Batches
+from pytest_autovi.fits.several import SeveralOutputs
 from pytest_autovi.options import Options
-from pytest_autovi.wording import counted, number, printable
+from pytest_autovi.wording import counted, listed, number, printable
 
 _MOST_UNPREDICTED = 0.5
 
@@ -38,7 +41,7 @@ class Baseline:
     500
     """
 
-    document: Document
+    documents: tuple[Document, ...]  # one for each output
     _text: str | None = None  # of the file that it came from
 
     @classmethod
@@ -70,6 +73,17 @@ class Baseline:
         batches = Batches(model, X, y, options.family, reread=True)
         return cls(summed(batches, options.metric, period, row_id, is_stored=True))
 
+    @property
+    def document(self) -> Document:
+        return self.documents[0]
+
+    @cached_property
+    def outputs(self) -> "dict[str | None, Baseline]":
+        """Each output's own baseline. The only one has no name."""
+        if not self.documents[1:]:
+            return {None: self}
+        return {document.output: Baseline((document,)) for document in self.documents}
+
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Baseline":
         return _loaded(storage.text_at(Path(path)), Path(path))
@@ -88,7 +102,7 @@ class Baseline:
 
     @cached_property
     def text(self) -> str:
-        return self._text or storage.text_of(self.document)
+        return self._text or storage.text_of(self.documents)
 
     @property
     def n(self) -> int:
@@ -106,7 +120,8 @@ class Baseline:
             for k, why in left_out
             if why != "periods"
         ]
-        return (*notes, *(printable(note, 300) for note in self.document.notes))
+        own = (printable(note, 300) for document in self.documents for note in document.notes)
+        return (*notes, *dict.fromkeys(own))
 
     def reference(self, metric: Any) -> Reference:
         if callable(metric):
@@ -118,7 +133,7 @@ class Baseline:
         return Reference(self.document, Losses.like(self.document, None))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Baseline) and self.document == other.document
+        return isinstance(other, Baseline) and self.documents == other.documents
 
     def __hash__(self) -> int:
         return hash(self.n)
@@ -128,8 +143,13 @@ class Baseline:
         rows = counted(self.n, "row") + (
             f" in {counted(periods.count, 'period')}" if periods else ""
         )
+        if self.documents[1:]:
+            return f"{rows}, of the outputs {listed([str(name) for name in self.outputs])}"
         if not errors:
             return f"{rows}, without labels"
+        if errors.own_loss and errors.own_loss.is_joint:
+            name = errors.own_loss.name
+            return f"{rows}, {name.replace('_', ' ')} {number(self.document.metrics[name], 4)}"
         if errors.capped:
             rmse = (errors.overall.losses["squared"][0] or 0) ** 0.5
             return f"{rows}, RMSE {number(rmse, 4)} with wild rows capped"
@@ -140,7 +160,20 @@ class Baseline:
         return f"<Baseline: {self}>"
 
 
-def summed(batches: Batches, metric: Any, period: Any, row_id: Any, *, is_stored: bool) -> Document:
+def summed(
+    batches: Batches, metric: Any, period: Any, row_id: Any, *, is_stored: bool
+) -> tuple[Document, ...]:
+    """A document for each output."""
+    try:
+        return (_summed(batches, metric, period, row_id, is_stored),)
+    except SeveralOutputs as several:
+        return tuple(
+            replace(_summed(own, metric, period, row_id, is_stored), output=output)
+            for output, own in batches.of_outputs(several.names).items()
+        )
+
+
+def _summed(batches: Batches, metric: Any, period: Any, row_id: Any, is_stored: bool) -> Document:
     """In two passes: one to settle the bins, and one to fill them."""
     column = period if period is None or isinstance(period, str) else PERIOD
     if column == PERIOD and not batches.is_one:

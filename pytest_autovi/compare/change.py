@@ -37,6 +37,7 @@ _OF_THE_MEAN = (
     "log_loss",
     "brier",
     "pinball",
+    "interval_score",
 )  # a biased prediction harms these
 _LEAST_SHARE = 0.15  # of a segment's unpaired variance; a change may be larger there than elsewhere
 _OTHER_ROWS = 0.2  # a bin whose size changed by this share no longer holds the same rows

@@ -52,10 +52,11 @@ class Comparison:
     margin: float
     options: Options
     shown: Scored | None = None  # rows to draw
+    ordinary: Sums | None = None  # in place of the baseline's own sums, if it had wild periods
 
     @property
     def old(self) -> Sums:
-        return self.reference.overall
+        return self.ordinary or self.reference.overall
 
     @property
     def new(self) -> Sums:
@@ -68,13 +69,20 @@ class Comparison:
 
     @cached_property
     def metrics(self) -> dict[str, float]:
-        return metrics_of(self.new, self.reference.losses)
+        losses = self.reference.losses
+        metrics = metrics_of(self.new, losses)
+        if losses.quantile:
+            metrics["coverage"] = losses.quantile - float(self.new.mean(ERROR))
+        return metrics
 
     @cached_property
     def figures(self) -> tuple[float, float]:
         """The metric, before and after."""
         metric, stored = self.metric, self.reference.stored.metrics
-        if not self.is_capped and metric.name in stored.keys() & self.metrics.keys():
+        if (
+            not (self.is_capped or self.ordinary)
+            and metric.name in stored.keys() & self.metrics.keys()
+        ):
             return stored[metric.name], self.metrics[metric.name]
         old, new = (float(s.mean(metric.loss, self.kind)) for s in (self.old, self.new))
         return old**metric.power, new**metric.power
@@ -87,7 +95,8 @@ class Comparison:
     @property
     def metric_name(self) -> str:
         """A wild outcome would show in a WAPE, so a capped one is given as an MAE."""
-        return "mae" if self.is_capped and self.metric.name == "wape" else self.metric.name
+        is_mae = self.metric.name == "wape" and (self.is_capped or self.ordinary)
+        return "mae" if is_mae else self.metric.name
 
     def unpaired_variances(self, loss: str) -> tuple[float, float]:
         """Of each side's log mean loss, if rows are independent."""
@@ -117,12 +126,10 @@ class Comparison:
             self.metric_name, *self.figures, low, high, self.margin, paired, worst, self.is_capped
         )
 
-    def worse(self, p_value: float, excused: float = 1.0, **said: Any) -> Departure:
+    def worse(self, p_value: float, excused: float = 1.0) -> Departure:
         """`excused` is the factor by which the metric was expected to grow."""
         old, new = self.figures
-        effect = Fact(
-            "grown", metric=self.metric_name, capped=self.is_capped, old=old, new=new, **said
-        )
+        effect = Fact("grown", metric=self.metric_name, capped=self.is_capped, old=old, new=new)
         return Departure(
             WORSE_OVERALL, FITTED, p_value, self.growth / excused - 1, self.margin, effect
         )
@@ -190,7 +197,13 @@ class Comparison:
         within = BIAS_STEP * float(scan.segments.rounding[k] * np.sqrt(scan.error_square[k]))
         if quantile := scan.losses.quantile:
             covered = {"old": quantile - old, "new": quantile - new}
-            return Fact("coverage", quantile=quantile, **covered, within=within, region=region)
+            claim = {"quantile": quantile, "is_interval": scan.losses.is_joint}
+            return Fact("coverage", **claim, **covered, within=within, region=region)
         return Fact(
-            "mean_error", old=old, new=new, within=within, region=region, capped=self.is_capped
+            "confidence" if scan.losses.is_joint else "mean_error",
+            old=old,
+            new=new,
+            within=within,
+            region=region,
+            capped=self.is_capped,
         )

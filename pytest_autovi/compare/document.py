@@ -27,15 +27,22 @@ class MadeFrom(Part, frozen=True, kw_only=True):
     target: str | None
     weighted: bool
     quantile: float | None = None
+    quantiles: tuple[float, ...] = ()  # where there is a column for each
+    is_interval: bool = False
+    classes: int = 0  # how many, if over two
 
     @classmethod
     def of(cls, fit: Fit) -> "MadeFrom":
+        joint = fit.joint
         return cls(
             in_sample=not fit.held_out,
             family=fit.family.name if fit.family else None,
             target=fit.target,
             weighted=fit.weights is not None,
             quantile=fit.quantile,
+            quantiles=joint.quantiles if joint else (),
+            is_interval=bool(joint and joint.is_interval),
+            classes=joint.predictions.shape[1] if joint and not joint.quantiles else 0,
         )
 
     def require_like(self, other: "MadeFrom", this: str, that: str) -> None:
@@ -46,10 +53,25 @@ class MadeFrom(Part, frozen=True, kw_only=True):
                     "both in the same way, or make a new baseline."
                 )
 
+    @property
+    def coverages(self) -> tuple[float, ...]:
+        """Of its intervals, the narrowest first."""
+        return tuple(round(2 * q - 1, 9) for q in self.quantiles if q > 0.5 and self.is_interval)
+
+    @property
+    def _predicted(self) -> str:
+        if self.is_interval:
+            return f"an interval of {' and '.join(f'{100 * c:g}%' for c in self.coverages)}"
+        if self.quantiles:
+            return f"the quantiles {', '.join(f'{q:g}' for q in self.quantiles)}"
+        if self.classes:
+            return f"{self.classes} classes"
+        return f"the {self.quantile:g} quantile" if self.quantile else "the mean"
+
     def _words(self, other: "MadeFrom") -> tuple[str, ...]:
         return (
             "is in sample" if self.in_sample else "is held out",
-            f"is of the {self.quantile:g} quantile" if self.quantile else "is of the mean",
+            f"is of {self._predicted}",
             f"has the family {self.family!r}" if self.family else "has no family",
             f"has the target {self.target!r}" if self.target and other.target else "",
             "has weights" if self.weighted else "has no weights",
@@ -133,7 +155,8 @@ class Periods(Part, frozen=True, kw_only=True):
     count: Count
     rows: Count = 0  # in a usual one
     errors: Means | None = None
-    # The centre and SD of the periods' worst segments, in standard errors: by loss, and by bias.
+    # The centre and SD of the periods' worst segments, in standard errors: by loss, by bias, and
+    # by loss among any series.
     worst: tuple[tuple[Number, Size], ...] = ()
 
 
@@ -157,15 +180,16 @@ class Predictions(Part, frozen=True, kw_only=True):
 
     salt: Count
     ids: bytes  # little-endian uint64, rising
-    values: bytes  # little-endian float64
+    values: bytes  # little-endian float64; each row's columns together
 
     def __post_init__(self) -> None:
-        if len(self.ids) != len(self.values) or len(self.ids) % 8:
+        if not self.ids or len(self.values) % len(self.ids) or len(self.ids) % 8:
             raise ValueError("its predictions don't add up")
 
 
 class Document(Part, frozen=True, kw_only=True):
     format_version: int
+    output: str | None = None  # a file has a document for each of several
     rows: Annotated[int, Meta(gt=0)]
     metrics: dict[str, Number]
     made_from: MadeFrom

@@ -27,6 +27,7 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     band: tuple[float, float, float] | None = None  # of the baseline's RMSE: low, usual, high
     finding: str = ""
     folder: str = ""  # the baseline's, from the history's own
+    output: str = ""  # if the baseline has several
     fingerprint: str = ""  # of the baseline's figures
     batch: str = ""  # of the predictions, where the label is only the day of the run
     labelled: float = 0.0  # the share of the rows whose errors were judged
@@ -35,7 +36,12 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # For sound columns that have crept: their outer deciles, and how far their scale has moved.
     inputs: dict[str, tuple[float, float, float]] = {}
 
+    def refused(self, error: CannotCheck) -> "Entry":
+        return msgspec.structs.replace(self, finding=str(error).partition(". ")[0][:200])
+
     def is_of_same_model(self, other: "Entry") -> bool:
+        if self.output and other.output and self.output != other.output:
+            return False
         if not (self.fingerprint and other.fingerprint):
             return self.baseline == other.baseline and bool(self.baseline or not self.fingerprint)
         if self.baseline and other.baseline:

@@ -12,6 +12,7 @@ from pytest_autovi.compare.axes import LEAST_ROWS, rounded
 from pytest_autovi.compare.document import Document, Tail
 from pytest_autovi.detectors.outliers import largest_first, wild_rows
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.fits.joint import Joint
 from pytest_autovi.fits.losses import ABSOLUTE, SQUARED, OwnLoss
 
 CUSTOM = "custom"  # the name of a user's own loss
@@ -27,6 +28,7 @@ _NEEDS = {
     "log_loss": "a 0/1 outcome, and predictions from 0 to 1",
     "brier": "a 0/1 outcome, and predictions from 0 to 1",
     "pinball": "predictions of a quantile, as from from_predictions(..., quantile=0.9)",
+    "interval_score": "an interval, as from from_predictions(..., interval=0.8)",
     "wape": "outcomes that aren't all 0",
     "mape": "metric='mape'",
     "mae": "this version of pytest-autovi",
@@ -53,7 +55,7 @@ class Metric:
             raise CannotCheck("The baseline was made with a function as its metric. Give that too.")
         metric = cls.named(name_of(asked) or stored.errors.metric or default)
         is_kept = metric.name in stored.metrics or (
-            metric.name == "brier" and "log_loss" in stored.metrics
+            metric.name == "brier" and "log_loss" in stored.metrics and not stored.made_from.classes
         )
         is_same = not callable(asked) or np.isclose(probe_of(asked) or 0, stored.errors.probe or 0)
         if not (is_kept and is_same and metric.loss in stored.errors.overall.losses):
@@ -92,21 +94,35 @@ class Losses:
     def error_cap(self) -> float:
         return 1.0 if self.quantile else self.caps[ABSOLUTE]
 
+    @property
+    def is_joint(self) -> bool:
+        return bool(self.own and self.own.is_joint)
+
+    @property
+    def nightly_metric(self) -> str:
+        """The default for a drift check. An RMSE says little of a quantile, or of classes."""
+        return self.own.name if self.own and (self.quantile or self.is_joint) else "rmse"
+
     def tested(self, metric: Metric) -> list[str]:
         """The metric's own loss and, for a metric of the mean, one with a shorter tail."""
-        return list(dict.fromkeys([metric.loss, metric.loss if self.quantile else ABSOLUTE]))
+        return list(
+            dict.fromkeys(
+                [metric.loss, metric.loss if self.quantile or self.is_joint else ABSOLUTE]
+            )
+        )
 
-    def error(self, y: Floats, mu: Floats) -> Floats:
+    def error(self, y: Floats, mu: Floats, joint: Joint | None) -> Floats:
         """What averages zero if the predictions are right. A tie with a quantile counts half."""
         if self.quantile:
-            return np.asarray((1 + np.sign(y - mu)) / 2 - (1 - self.quantile))
+            misses = joint.misses() if joint else (1 + np.sign(y - mu)) / 2
+            return np.asarray(misses - (1 - self.quantile))
         return np.asarray(y - mu)
 
-    def __call__(self, y: Floats, mu: Floats) -> dict[str, Floats]:
+    def __call__(self, y: Floats, mu: Floats, joint: Joint | None) -> dict[str, Floats]:
         error = y - mu
         found = {SQUARED: error * error, ABSOLUTE: np.abs(error)}
         if self.own:
-            found[self.own.name] = self.own(y, mu)
+            found[self.own.name] = joint.losses() if joint else self.own(y, mu)
         if callable(self.chosen):
             found[CUSTOM] = _users_losses(self.chosen, y, mu)
         elif self.chosen == "mape":
@@ -115,7 +131,7 @@ class Losses:
             found["mape"] = np.abs(error / y)
         return found
 
-    def with_caps(self, y: Floats, mu: Floats) -> tuple["Losses", Tail]:
+    def with_caps(self, y: Floats, mu: Floats, joint: Joint | None) -> tuple["Losses", Tail]:
         """Caps that suit these rows, and the tail of their errors.
 
         Where a few rows dominate, the caps are the other rows' largest, so no figure tells them.
@@ -130,7 +146,7 @@ class Losses:
             limit = max(_CAP * float(np.sqrt(np.mean(top**2))) if tame.all() else top[0], 1e-50)
             return rounded(limit, limit / 3, 1)
 
-        caps = {name: cap(losses) for name, losses in self(y, mu).items()}
+        caps = {name: cap(losses) for name, losses in self(y, mu, joint).items()}
         caps = {k: v * _CAP if tame.all() and k != ABSOLUTE else v for k, v in caps.items()}
         caps[SQUARED] = caps[ABSOLUTE] ** 2
         top = largest_first(size[tame]).clip(1e-50)[: LEAST_ROWS + 1]

@@ -40,6 +40,7 @@ _AMONG_ROWS = {
     "biased": 0.15,
 }
 _LASTING, _BESIDE_LASTING = 0.35, 0.55
+_SERIES, _BESIDE_SERIES = 0.3, 0.65  # and so does the worst of many series
 _USUAL_NIGHTS = 14  # whose median volume is the one that is now usual
 _MOST_GROWTH = 2.5  # a volume that jumps further than this beyond recent nights' excuses no more
 
@@ -88,11 +89,8 @@ class NightOfErrors:
             self._loss_p(own) / weights["loss"],
             *(self._loss_p(k) / weights["absolute"] for k in shorter),
         ]
-        power = comparison.metric.power
-        usual = (self._usual(own) / max(float(comparison.old.mean(own)), 1e-200)) ** power
-        said = {"usual": usual * comparison.figures[0]} if usual != 1 else {}
-        excused = usual * (self._excused(own) / self.labelled) ** power
-        whole = [comparison.worse(min(p_values), excused, **said), self._biased(weights["bias"])]
+        excused = (self._excused(own) / self.labelled) ** comparison.metric.power
+        whole = [comparison.worse(min(p_values), excused), self._biased(weights["bias"])]
         if whole[1].size > 2 * math.sqrt(max(whole[0].size * (2 + whole[0].size), 0)) / 3:
             whole.reverse()  # the mean error accounts for most of the growth
         whole += comparison.wild(weights["tail"])
@@ -123,6 +121,7 @@ class NightOfErrors:
             partly_labelled=comparison.options.late_labels,
         )
         periods = reference.stored.periods if self.nights else None
+        scan = scan.among_series() if periods and periods.worst[2:] else scan
 
         def p_of(name: str, worst: int) -> Callable[[Floats], Floats]:
             if_normal = bonferroni(scan.tests, weights[name])
@@ -135,10 +134,15 @@ class NightOfErrors:
                 )
             # The periods' own worst segments are a fair null only for a batch of about their size.
             is_alike = 0.5 <= comparison.tally.rows / periods.rows <= 2
-            return lambda z: np.maximum(
-                p_among_worst(z, periods.worst[worst]) / weights[name],
-                0 if is_alike else if_normal(z),
-            )
+
+            def among_worst(z: Floats) -> Floats:
+                p_values = p_among_worst(z, periods.worst[worst]) / weights[name]
+                if name == "worse" and periods.worst[2:]:
+                    of_series = p_among_worst(z, periods.worst[2], of_series=True)
+                    p_values = np.where(segments.is_series, of_series / weights["series"], p_values)
+                return np.asarray(np.maximum(p_values, 0 if is_alike else if_normal(z)))
+
+            return among_worst
 
         return SegmentVerdicts(comparison, scan, chosen, p_of("worse", 0), p_of("biased", 1))
 
@@ -162,10 +166,10 @@ class NightOfErrors:
     def _weights(self) -> dict[str, float]:
         if not self.nights:
             return _AMONG_ROWS
-        return {k: v * (_BESIDE_LASTING if self._earlier else 1) for k, v in _AMONG_PERIODS.items()}
-
-    def _usual(self, loss: str) -> float:
-        return self.nights.usual(loss) if self.nights else float(self.comparison.old.mean(loss))
+        periods = self.comparison.reference.stored.periods
+        share = _BESIDE_LASTING if self._earlier else 1
+        share *= _BESIDE_SERIES if periods and periods.worst[2:] else 1
+        return {k: v * share for k, v in _AMONG_PERIODS.items()} | {"series": _SERIES}
 
     def _excused(self, loss: str) -> float:
         by_predictions = 1.0 if self.nights else self.expected ** (degree(loss) / 2)

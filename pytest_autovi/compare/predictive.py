@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import stdtr
 
 from pytest_autovi.arrays import Floats
@@ -39,6 +40,11 @@ class Nights:
         self.ordinary = (lines.rows > 0) & ~self.wild
         self.lines = lines[self.ordinary]
         self._growth = volume_growth(self.overall, self.lines)
+        self.usual_overall = None  # all rows together, if wild periods must be left out of them
+        if self.wild.any():
+            means = {loss: [self.usual(loss)] for loss in losses.names}
+            usual = replace(errors.overall, bias=[self.usual(ERROR)], losses=means)
+            self.usual_overall = Sums.of_means([usual], losses.names)[0]
 
     def usual(self, name: str) -> float:
         """The mean of a loss, or of the error, over the ordinary periods."""
@@ -147,8 +153,10 @@ def worst_segments(
         allowed = np.maximum(volume_growth(old, new), growth)
         scan = Scan(
             segments, old, new, has_rows(old, new) & (old.column(WEIGHT) > 0), losses, allowed
-        )
-        found.append([scan.worse_z(metric).max(), scan.bias_z().max()])
+        ).among_series()
+        z, is_series = scan.worse_z(metric), segments.is_series
+        of_series = [z[is_series].max()] if is_series.any() else []
+        found.append([z[~is_series].max(initial=0), scan.bias_z().max(), *of_series])
     lower, median, upper = np.quantile(np.log1p(found), [0.16, 0.5, 0.84], axis=0)
     sds = np.maximum(np.maximum(upper - median, (upper - lower) / 2), 0.1)
     return tuple(
@@ -156,5 +164,7 @@ def worst_segments(
     )
 
 
-def p_among_worst(z: Floats, worst: tuple[float, float]) -> Floats:
-    return np.asarray(stdtr(_WORST_DF, (worst[0] - np.log1p(z)) / worst[1]))
+def p_among_worst(z: Floats, worst: tuple[float, float], *, of_series: bool = False) -> Floats:
+    """A wide segment has the long tail of whole nights, and the largest of many series hasn't."""
+    df = _MOST_DF if of_series else _WORST_DF
+    return np.asarray(stdtr(df, (worst[0] - np.log1p(z)) / worst[1]))

@@ -1,7 +1,7 @@
 """The scan of segments: where did the loss grow, and where did the mean error move from zero?"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, overload
 
@@ -9,12 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from pytest_autovi.arrays import Floats, Ints
-from pytest_autovi.compare.axes import LEAST_ROWS, Axis, Crossing
+from pytest_autovi.compare.axes import LEAST_ROWS, RANGES, Axis, Crossing
 from pytest_autovi.compare.document import Column
 from pytest_autovi.compare.metrics import Losses, Metric
 from pytest_autovi.compare.table import ERROR, GIVEN, NEGATIVE, SQUARES, VOLUME, WEIGHT, Sums
 from pytest_autovi.facts import Region
-from pytest_autovi.fits.losses import SQUARED
+from pytest_autovi.fits.losses import ABSOLUTE, SQUARED
 from pytest_autovi.result import Segment
 
 # A stored mean is rounded in steps of up to this many times what one ordinary row adds to it.
@@ -80,6 +80,21 @@ class Segments:
         return np.asarray(np.diff(self.members.indptr) == 1)
 
     @cached_property
+    def is_series(self) -> Floats:
+        """Whether a segment is of a view with more bins than ranges give, such as shops."""
+        return np.array([axis.size > RANGES + 3 for axis in self.axes.values()])[self.view]
+
+    @cached_property
+    def with_plain_series(self) -> "Segments":
+        """Series are scored as if their errors were normal, and held to the periods' worst."""
+        noise = {
+            loss: np.where(self.is_series, np.minimum(v, degree(loss) or 1), v)
+            for loss, v in self.noise.items()
+        }
+        shift, growth = self.between
+        return replace(self, noise=noise, between=np.array([shift, growth * ~self.is_series]))
+
+    @cached_property
     def names(self) -> list[str]:
         return list(self.axes)
 
@@ -104,6 +119,17 @@ class Scan:
     share: float = 1.0  # of an unpaired comparison's variance that pairing leaves
     periods: int = 1  # how many today's rows span
     partly_labelled: bool = False
+
+    def among_series(self) -> "Scan":
+        """Series share a night's weather, so each may err by as much more as most of them do."""
+        segments, allowed = self.segments, self.allowed.copy()
+        ratios = self.new.mean(ABSOLUTE) / (self.old.mean(ABSOLUTE) * allowed + 1e-200)
+        is_known = self.judged & segments.is_series & segments.is_bin & ~np.isnan(ratios)
+        for view in np.unique(segments.view[is_known]).tolist():
+            own = slice(*segments.starts[view : view + 2])
+            if np.count_nonzero(is_known[own]) > RANGES:
+                allowed[own] *= max(float(np.median(ratios[own][is_known[own]])), 1)
+        return replace(self, allowed=allowed, segments=segments.with_plain_series)
 
     def worse_z(self, metric: Metric) -> Floats:
         """By the metric's own loss or by the absolute error, which a long tail can't blunt."""

@@ -11,6 +11,7 @@ from pytest_autovi.data import hashing
 from pytest_autovi.data.columns import FITTED, MISSING_LEVEL, Variable, variable
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.fit import Fit
+from pytest_autovi.fits.joint import Joint
 
 PERIOD = "(period)"  # the column of periods that were given as labels, or as a datetime index
 ROW_ID = "(row id)"
@@ -25,6 +26,7 @@ class Scored:
     columns: dict[str, Variable]  # the predictions first
     weights: Floats
     ids: Ints | None = None  # hashes of `row_id`
+    joint: Joint | None = None  # the columns that the predictions stand for
 
     @classmethod
     def of(cls, fit: Fit, period: Any = None, row_id: Any = None) -> "Scored":
@@ -44,7 +46,7 @@ class Scored:
             ids = rows.ids(row_id, features)
         y = numbers["y_true"] if "y_true" in numbers else np.full(len(mu), np.nan)
         weights = numbers["weights"] if "weights" in numbers else np.ones(len(mu))
-        return cls(y, columns, weights, ids)
+        return cls(y, columns, weights, ids, fit.joint)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -60,7 +62,19 @@ class Scored:
     def take(self, rows: Ints | slice) -> "Scored":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         ids = None if self.ids is None else self.ids[rows]
-        return Scored(self.y[rows], columns, self.weights[rows], ids)
+        return Scored(
+            self.y[rows], columns, self.weights[rows], ids, self.joint and self.joint.take(rows)
+        )
+
+    @property
+    def predictions(self) -> Floats:
+        """(rows, columns)"""
+        return self.joint.predictions if self.joint else self.mu[:, None]
+
+    def with_predictions(self, predictions: Floats) -> "Scored":
+        joint = self.joint and replace(self.joint, predictions=predictions)
+        y, mu = (joint.y, joint.mu) if joint else (self.y, predictions[:, 0])
+        return replace(self, y=y, columns={**self.columns, FITTED: Variable(mu)}, joint=joint)
 
     def renamed(self, names: dict[str, str]) -> "Scored":
         return replace(self, columns={names.get(k, k): v for k, v in self.columns.items()})
@@ -75,13 +89,17 @@ class Scored:
             if name in other.columns
         }
         ids = None if self.ids is None or other.ids is None else np.r_[self.ids, other.ids]
-        return Scored(np.r_[self.y, other.y], columns, np.r_[self.weights, other.weights], ids)
+        weights, joint = (
+            np.r_[self.weights, other.weights],
+            self.joint and other.joint and self.joint + other.joint,
+        )
+        return Scored(np.r_[self.y, other.y], columns, weights, ids, joint)
 
     def key_hashes(self, key: tuple[str, ...]) -> Ints:
         """Of what tells rows apart: their id, or else their outcome and these columns."""
         if key == (ROW_ID,) and self.ids is not None:
             return self.ids
-        outcome = hashing.of_numbers(self.y)
+        outcome = hashing.of_numbers(self.joint.outcome if self.joint else self.y)
         others = (hashing.of_variable(self.columns[name]) for name in key)
         return hashing.combined(outcome, others) if key else outcome
 

@@ -81,11 +81,10 @@ class SegmentVerdicts:
 
     def _verdicts(self, z: Floats, sizes: Floats, p_of: Callable[[Floats], Floats]) -> "_Verdicts":
         options, margin = self._comparison.options, self._comparison.segment_margin
-        p_values = np.ones(len(z))
-        p_values[z > 0] = p_of(z[z > 0])
+        p_values = np.where(z > 0, p_of(z), 1.0)
         severity = 1 + (sizes > margin) + (sizes >= STRONG_MARGINS * margin) * 1
         severity = severity * (p_values <= options.alpha)
-        order = np.lexsort((-sizes, -z, -severity))
+        order = np.lexsort((-sizes, -z, p_values.clip(None, 1), -severity))
         return _Verdicts(p_values, sizes, severity > rank(options.min_severity), order)
 
     @cached_property

@@ -19,6 +19,7 @@ _HEADER = "# A pytest-autovi baseline: a model's errors in sum. Don't edit it.\n
 _TABLES = "# The rest is for the checks. `autovi diff OLD NEW` compares two baselines.\n"
 _READABLE = (
     "format_version",
+    "output",
     "rows",
     "metrics",
     "made_from",
@@ -28,7 +29,11 @@ _READABLE = (
 )
 
 
-def text_of(document: Document) -> str:
+def text_of(documents: tuple[Document, ...]) -> str:
+    return _HEADER + "---\n".join(map(_text_of_one, documents))
+
+
+def _text_of_one(document: Document) -> str:
     """The figures that a reviewer reads come first, one to a line."""
     data = msgspec.json.decode(msgspec.json.encode(document))
     head = {key: data.pop(key) for key in _READABLE if key in data}
@@ -48,7 +53,7 @@ def text_of(document: Document) -> str:
         )
         for part, flow in ((head, False), (data, None))
     )
-    return f"{_HEADER}{head_note}{head_text}{_TABLES}{tables}"
+    return f"{head_note}{head_text}{_TABLES}{tables}"
 
 
 def text_at(path: Path) -> str:
@@ -67,17 +72,23 @@ def text_at(path: Path) -> str:
         raise _damaged(path, error) from None
 
 
-def parsed(text: str, path: Path) -> Document:
-    """A file of any released format, as a document of today's."""
+def parsed(text: str, path: Path) -> tuple[Document, ...]:
+    """A file of any released format, as a document of today's for each output."""
     try:
-        data = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        data, *others = [*yaml.load_all(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))] or [
+            None
+        ]
         version = data.get("format_version") if isinstance(data, dict) else None
         if not isinstance(version, int) or version < 1:
             raise ValueError("it has no format_version")
         if version == FORMAT_VERSION:
-            return msgspec.convert(data, Document)
+            documents = msgspec.convert([data, *others], tuple[Document, ...])
+            outputs = {document.output for document in documents} - {None}
+            if len(outputs) != (len(documents) if others else 0):
+                raise ValueError("its outputs don't add up")
+            return documents
         if version < FORMAT_VERSION:
-            return _MIGRATIONS[version](data)
+            return (_MIGRATIONS[version](data),)
     except (yaml.YAMLError, ValueError, LookupError, ArithmeticError, RecursionError) as error:
         raise _damaged(path, error) from None
     raise CannotCheck(

@@ -59,7 +59,11 @@ def metrics_of(line: Sums, losses: Losses, kind: int = WHOLE) -> dict[str, float
         return {k: v for k, v in metrics.items() if k != "bias" or not losses.quantile} | means
     if size := float(line.average(OUTCOME_SIZE)):
         metrics["wape"] = metrics["mae"] / size
-    return metrics | means | ({"brier": metrics["rmse"] ** 2} if "log_loss" in means else {})
+    return (
+        metrics
+        | means
+        | ({"brier": metrics["rmse"] ** 2} if "log_loss" in means and not losses.is_joint else {})
+    )
 
 
 def document_of(outline: Outline, tally: Tally, *, is_stored: bool) -> Document:
@@ -132,7 +136,7 @@ def document_of(outline: Outline, tally: Tally, *, is_stored: bool) -> Document:
                 )
                 for v in views
             ]
-        metric = Metric.named(errors.metric or ("pinball" if losses.quantile else "rmse"))
+        metric = Metric.named(errors.metric or losses.nightly_metric)
         periods = replace(periods, worst=worst_segments(views, ordinary, losses, metric))
     return Document(
         format_version=FORMAT_VERSION,

@@ -115,7 +115,9 @@ class Survey:
         outline = Outline(self.made_from, Plan(views, Losses()), left_out)
         if is_labelled:
             losses = self._losses(usable, metric)
-            losses, tail = replace(losses, own=own or losses.own).with_caps(usable.y, usable.mu)
+            losses, tail = replace(losses, own=own or losses.own).with_caps(
+                usable.y, usable.mu, usable.joint
+            )
             keys = _keys(usable, [*axes][1:]) if is_stored or rows.ids is None else ((ROW_ID,),)
             outline = replace(outline, plan=Plan(views, losses, keys), tail=tail)
         if not is_stored:
@@ -159,6 +161,7 @@ class Survey:
             weights=rows.weights if made.weighted else None,
             family=self.family,
             quantile=made.quantile,
+            joint=rows.joint,
         )
         return Losses(own=OwnLoss.of(fit), chosen=metric, weighs=made.weighted)
 

@@ -235,7 +235,8 @@ def _row_values(losses: Losses, rows: Scored) -> Floats:
     y, mu, weights = rows.y[chosen], rows.mu[chosen], rows.weights[chosen]
     if losses.caps and len(y):
         values[NEGATIVE:_FIRST, chosen] = y < 0, np.ones(len(y)), mu, np.abs(y), y - mu
-        each = {ERROR: losses.error(y, mu), **losses(y, mu)}
+        joint = rows.joint and rows.joint.take(chosen)
+        each = {ERROR: losses.error(y, mu, joint), **losses(y, mu, joint)}
         for k, name in enumerate((ERROR, *losses.names)):
             cap = losses.error_cap if name == ERROR else losses.caps[name]
             values[_FIRST + 3 * k + CAPPED, chosen] = each[name].clip(-cap, cap)

@@ -54,6 +54,7 @@ class Reader:
                 v.name for v in numeric if v.axis.numbers(rows.columns[v.name]) is None
             ),
             has_outcome=fit.given is None or "y_true" in fit.given.numbers,
+            crossed=len(rows.joint.crossed) if rows.joint else 0,
             shown=_to_show(rows),
             sample=BoundedSample.of(rows) if self.keeps_sample else None,
             overlap=row_ids.overlap(rows, predictions) if predictions else None,
@@ -73,6 +74,7 @@ class Today:
     columns: frozenset[str]  # those that every batch had
     retyped: frozenset[str]  # numbers in the baseline, and text now
     has_outcome: bool  # whether one was given, even if it is all missing
+    crossed: int  # rows whose quantiles are out of order
     shown: Scored | None  # some of the first batch, for pictures
     sample: BoundedSample | None
     overlap: Scored | None  # the rows whose old predictions the baseline has
@@ -86,6 +88,7 @@ class Today:
             columns=self.columns & other.columns,
             retyped=self.retyped | other.retyped,
             has_outcome=self.has_outcome or other.has_outcome,
+            crossed=self.crossed + other.crossed,
             sample=self.sample + other.sample if self.sample and other.sample else None,
             overlap=None
             if self.overlap is None or other.overlap is None
@@ -98,6 +101,7 @@ class Today:
     def notes(self, stored: Document) -> list[Fact]:
         new = sorted(self.columns - {*stored.view_names, *stored.left_out, PERIOD})
         notes = [Fact("views_new", names=new)] if new else []
+        notes += [Fact("crossed", count=self.crossed, rows=())] if self.crossed else []
         return notes + [Fact("text", text=note) for note in stored.notes]
 
 

@@ -56,7 +56,7 @@ def vector(values: Any, name: str) -> Floats:
     if column.ndim != 1:
         raise CannotCheck(
             f"{name} must be one column, but has shape {column.shape}. "
-            "Check several outputs one at a time, each with from_predictions."
+            "For several outputs, give from_predictions a column for each in y_true and y_pred."
         )
     return numbers(column, name)
 
@@ -75,7 +75,7 @@ def numbers(array: Floats, name: str) -> Floats:
             raise CannotCheck(
                 f"{name} must hold numbers, but holds a {type(flat[at]).__name__} "
                 f"at position {at}. "
-                "Code two classes as 0 and 1, and give probabilities as their predictions."
+                "For classes, give their probabilities with family='multinomial'."
             )
         array = flat.astype(object).where(flat.notna(), np.nan).to_numpy().reshape(array.shape)
     array = np.asarray(array, np.float64)

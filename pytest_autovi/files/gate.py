@@ -17,6 +17,7 @@ from pytest_autovi.options import (
     from_text,
     limits_in,
     names_in,
+    numbers_in,
     shared_with,
     truth_of,
 )
@@ -28,6 +29,7 @@ _PATHS = ("data", "drift", "no_worse", "vss_model", "history")
 _CONVERTERS = {name: convert for name, (convert, _) in (KEYS | SHARED_FROM_TEXT).items()}
 _CONVERTERS |= {"warn_only": truth_of}
 _KEYS = tuple(dict.fromkeys((*_PATHS, *_CONVERTERS)))
+_MAY_BE_LISTS = ("y", "prediction", "quantile", "interval")
 _EMPTY = ("", "~", "null")
 
 # An entry that sets a key on the left doesn't inherit those on the right from the defaults.
@@ -151,14 +153,16 @@ def _values(node: yaml.Node, entry: str, folder: Path) -> dict[str, Any]:
 
 def _value(name: str, node: yaml.Node, folder: Path) -> Any:
     if _CONVERTERS.get(name) is limits_in and isinstance(node, yaml.MappingNode):
-        texts = {key: value for key, (_, value) in _mapping(node, name, None).items()}
-        if all(isinstance(value, yaml.ScalarNode) for value in texts.values()):
-            return {key: from_text(key, value.value, float) for key, value in texts.items()}
+        nodes = {key: value for key, (_, value) in _mapping(node, name, None).items()}
+        if all(isinstance(value, yaml.ScalarNode) for value in nodes.values()):
+            return {key: from_text(key, value.value, float) for key, value in nodes.items()}
         raise CannotCheck(f"{name} must be lines such as 'rmse: 12' or 'income.missing: 0.02'.")
-    is_list = _CONVERTERS.get(name) is names_in
-    if is_list and isinstance(node, yaml.SequenceNode):
+    convert = _CONVERTERS.get(name)
+    is_list = convert is names_in
+    if isinstance(node, yaml.SequenceNode) and (is_list or name in _MAY_BE_LISTS):
         if all(isinstance(item, yaml.ScalarNode) for item in node.value):
-            return tuple(item.value for item in node.value)
+            texts = tuple(item.value for item in node.value)
+            return from_text(name, ",".join(texts), convert) if convert is numbers_in else texts
         raise CannotCheck(f"{name} must be a list of names.")
     if not isinstance(node, yaml.ScalarNode) or node.tag.startswith("tag:yaml.org,2002:python"):
         raise CannotCheck(f"{name} must be {'a list of names' if is_list else 'one plain value'}.")

@@ -20,7 +20,9 @@ from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.kinds.predictions import from_predictions
 from pytest_autovi.fits.kinds.residuals import from_residuals
 from pytest_autovi.fits.partitions import Partitions
-from pytest_autovi.fits.registry import as_fit
+from pytest_autovi.fits.registry import as_fits
+from pytest_autovi.fits.several import Several
+from pytest_autovi.options import MULTINOMIAL, names_in
 from pytest_autovi.result import Result
 
 Kinds = dict[str, str | None]
@@ -63,10 +65,16 @@ def like_baseline(source: Source, baseline: Path, options: dict[str, Any]) -> So
     optional += [stored.periods.column] if stored.periods else []
     factors = [name for name in source.features or axes if name in axes and not axes[name].bounds]
     source = replace(source, optional=tuple(optional), categories=(*source.categories, *factors))
-    source = replace(source, quantile=source.quantile or stored.made_from.quantile)
+    made = stored.made_from
+    if source.prediction and not (source.quantile or source.interval or source.family):
+        quantile = None if made.is_interval else made.quantile or made.quantiles or None
+        family = MULTINOMIAL if made.classes else None
+        source = replace(source, quantile=quantile, interval=made.coverages or None, family=family)
+    source = replace(source, quantile=source.quantile or made.quantile)
     if source.y and options.get("late_labels"):
-        file = open_table(source.data, [source.y, source.prediction or "", *axes], source.dialect)
-        return source if file.find(source.y) is not None else replace(source, y=None)
+        file = open_table(source.data, [*_spellings(source), *axes], source.dialect)
+        has_labels = any(file.find(name) is not None for name in _named(source.y, file))
+        return source if has_labels else replace(source, y=None)
     return source
 
 
@@ -103,10 +111,10 @@ class _Batches:
     source: Source
     progress: Callable[[int], None]
 
-    def __iter__(self) -> Iterator[Fit]:
+    def __iter__(self) -> Iterator[Fit | Several]:
         source, file, kinds = _open(self.source)
         for frame in file.batches(kinds) if source.prediction else [file.read(kinds)]:
-            yield as_fit(_model(source, file, frame))
+            yield as_fits(_model(source, file, frame))
             self.progress(len(frame))
 
 
@@ -116,11 +124,11 @@ class _Part:
     def __init__(self, source: Source, file: DataFile, kinds: Kinds) -> None:
         self._source, self._file, self._kinds = source, file, kinds
 
-    def __call__(self) -> Fit:
+    def __call__(self) -> Fit | Several:
         frames = list(self._file.batches(self._kinds)) or [
             pd.DataFrame(dict.fromkeys(self._kinds, np.empty(0)))
         ]
-        return as_fit(_model(self._source, self._file, _joined(frames)))
+        return as_fits(_model(self._source, self._file, _joined(frames)))
 
 
 def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -137,25 +145,32 @@ def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
 
 def _open(source: Source) -> tuple[Source, DataFile, Kinds]:
     """Also gives the source as the file's own columns settle it."""
-    numbers = (
-        [source.y, source.prediction]
-        if source.formula or source.prediction
-        else [source.fitted, source.resid]
-    )
+    is_export = not (source.formula or source.prediction)
+    numbers = [source.fitted, source.resid] if is_export else []
     kinds: Kinds = dict.fromkeys(
         filter(None, [*source.features, *source.extra, source.time, source.period, *source.row_id])
     )
     kinds |= dict.fromkeys(
         filter(None, [*numbers, source.weights, source.offset, *source.coords]), NUMBERS
     )
-    wanted = [*kinds, *source.optional, *formulas.words_in(source.formula or "")]
+    wanted = [
+        *kinds,
+        *_spellings(source),
+        *source.optional,
+        *formulas.words_in(source.formula or ""),
+    ]
     file = open_table(source.data, wanted, source.dialect)
-    if source.resid in numbers and file.find(source.resid) is None:
+    if is_export and file.find(source.resid) is None:
         raise CannotCheck(
             f"{source.data} has no {source.resid} column, so say what to check: "
             "give a formula, or y "
             f"and prediction. Its columns are {', '.join(map(repr, file.names[:20]))}."
         )
+    if source.prediction:
+        y, prediction = (_named(names, file) for names in (source.y, source.prediction))
+        source = replace(source, y=y or None, prediction=prediction)
+        kinds |= dict.fromkeys(y, CATEGORIES if source.family == MULTINOMIAL else NUMBERS)
+        kinds |= dict.fromkeys(prediction, NUMBERS)
     present = [name for name in source.optional if file.find(name) is not None]
     if not source.formula:
         features = dict.fromkeys(filter(None, [*source.features, *present, source.period]))
@@ -171,19 +186,36 @@ def _open(source: Source) -> tuple[Source, DataFile, Kinds]:
     return source, file, kinds | dict.fromkeys(factors, CATEGORIES)
 
 
+def _spellings(source: Source) -> list[str]:
+    """Every name that the outcomes and predictions may stand for."""
+    names = [*source.outcomes, *source.predictions]
+    return list(dict.fromkeys(part for name in names for part in (name, *names_in(name))))
+
+
+def _named(names: str | tuple[str, ...] | None, file: DataFile) -> tuple[str, ...]:
+    """Commas part several names, unless one column has them all in its own."""
+    if not isinstance(names, str):
+        return names or ()
+    return (names,) if file.find(names) is not None else tuple(names_in(names) or [names])
+
+
 def _model(source: Source, file: DataFile, frame: pd.DataFrame) -> Any:
     if source.formula:
         return formulas.fitted(source, frame, file.names)
     X = frame[list(source.features)] if source.features else None
     if not source.prediction:
         return from_residuals(fitted=frame[source.fitted], resid=frame[source.resid], X=X)
-    y, weights = (frame[name] if name else None for name in (source.y, source.weights))
+    y, prediction = (
+        frame[list(names) if names[1:] else names[0]] if names else None
+        for names in (source.outcomes, source.predictions)
+    )
     return from_predictions(
         y,
-        frame[source.prediction],
+        prediction,
         X=X,
         family=source.family,
-        weights=weights,
+        weights=frame[source.weights] if source.weights else None,
         quantile=source.quantile,
+        interval=source.interval,
         row_id=frame[list(source.row_id)] if source.row_id else None,
     )

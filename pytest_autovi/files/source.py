@@ -6,14 +6,15 @@ from typing import Any
 
 from pytest_autovi.data.dialect import Dialect
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.options import names_in, quantile_level, truth_of
+from pytest_autovi.options import levels_of, names_in, numbers_in, truth_of
 
 # For the command and gate files: how text becomes each value, and the help line.
 KEYS: dict[str, tuple[Callable[[str], Any], str]] = {
     "formula": (str, "fit this model, such as 'price ~ area + rooms'. A formula is code"),
-    "y": (str, "the outcome's column"),
-    "prediction": (str, "the column of its predictions"),
-    "quantile": (float, "the quantile that the predictions are, such as 0.9, if not the mean"),
+    "y": (str, "the outcome's column; or several, comma-separated, for several outputs"),
+    "prediction": (str, "the column of its predictions; or those of each output, bound or class"),
+    "quantile": (numbers_in, "the quantile that each column of predictions is, such as 0.9"),
+    "interval": (numbers_in, "the coverage, such as 0.8, if they are a lower and an upper bound"),
     "weights": (str, "a column of inverse variances; trials, for a binomial share"),
     "offset": (str, "a column to add to a formula's linear predictor"),
     "features": (names_in, "columns to plot against, comma-separated"),
@@ -42,11 +43,12 @@ class Source:
 
     data: Any  # a path, or an upload
     formula: str | None = None
-    y: str | None = None
-    prediction: str | None = None
+    y: str | tuple[str, ...] | None = None  # a text with commas may name several columns
+    prediction: str | tuple[str, ...] | None = None
     fitted: str = ".fitted"
     resid: str = ".resid"
-    quantile: float | None = None
+    quantile: float | tuple[float, ...] | None = None
+    interval: float | tuple[float, ...] | None = None
     features: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # features that the file may lack
     extra: tuple[str, ...] = ()
@@ -72,7 +74,9 @@ class Source:
         return cls(data, **values, dialect=dialect)
 
     def __post_init__(self) -> None:
-        quantile_level(self.quantile)
+        quantiles = levels_of("quantile", self.quantile)
+        if (levels_of("interval", self.interval) or quantiles[1:]) and not self.prediction:
+            raise CannotCheck("An interval or several quantiles go with columns of predictions.")
         if self.formula:
             if self.y or self.prediction:
                 raise CannotCheck("Give a formula, or y and prediction, but not both.")
@@ -90,14 +94,23 @@ class Source:
             raise CannotCheck(
                 "A family, a quantile or weights go with a formula, or with predictions."
             )
-        if self.y and self.y in (self.prediction, *self.features, *self.extra):
-            raise CannotCheck(
-                f"{self.y!r} is the outcome, so it can't be a prediction or a view too."
-            )
+        for name in self.outcomes:
+            if name in (*self.predictions, *self.features, *self.extra):
+                raise CannotCheck(
+                    f"{name!r} is the outcome, so it can't be a prediction or a view too."
+                )
         if self.row_id and not self.prediction:
             raise CannotCheck("row_id goes with predictions.")
         if len(self.coords) not in (0, 2):
             raise CannotCheck("coords must name two columns.")
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return (self.y,) if isinstance(self.y, str) else self.y or ()
+
+    @property
+    def predictions(self) -> tuple[str, ...]:
+        return (self.prediction,) if isinstance(self.prediction, str) else self.prediction or ()
 
     def require_labels(self) -> None:
         """Only a drift check, and its baseline, can do without."""
@@ -109,7 +122,7 @@ class Source:
 
         def listed(values: Mapping[str, Any]) -> str:
             texts = {
-                k: ", ".join(v) if isinstance(v, tuple | list) else str(v)
+                k: ", ".join(map(str, v)) if isinstance(v, tuple | list) else str(v)
                 for k, v in values.items()
             }
             return "; ".join(

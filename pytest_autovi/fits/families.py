@@ -31,6 +31,8 @@ class Family:
     def named(text: str) -> "Family":
         """From a validated option, such as "poisson" or "tweedie(1.3)"."""
         name, *parameter = re.split(r"[()]", text)
+        if name not in Family.with_deviance():
+            raise CannotCheck(f"The {name} family needs a column of probabilities for each class.")
         return Family.with_deviance()[name](*map(float, parameter[:1]))
 
     @staticmethod

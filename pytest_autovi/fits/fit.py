@@ -13,6 +13,7 @@ from pytest_autovi.data.rows import Rows, Table
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact, Symptom
 from pytest_autovi.fits.families import Family
+from pytest_autovi.fits.joint import Joint
 from pytest_autovi.nulls.design import Design
 from pytest_autovi.nulls.sample import NullModel
 from pytest_autovi.options import allowed_patterns
@@ -92,6 +93,7 @@ class Fit:
     arrangement: Arrangement = field(default_factory=Arrangement)  # as the model knows it
     rows: Any = None  # `Rows`: where these rows are among those that the user gave
     given: Table | None = None  # all those rows, incomplete ones too
+    joint: Joint | None = None  # of those rows too, where `fitted` stands for several columns
     notes: tuple[Fact, ...] = ()
 
     def __post_init__(self) -> None:

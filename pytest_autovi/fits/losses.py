@@ -20,11 +20,14 @@ class OwnLoss:
 
     name: str
     family: str | None = None  # with its parameter, for a deviance
-    quantile: float | None = None
+    quantile: float | None = None  # or the coverage of an interval
+    is_joint: bool = False  # of several columns, so that only `Joint` can give it
 
     @classmethod
     def of(cls, fit: Fit) -> "OwnLoss | None":
         y, mu, family = fit.outcome, fit.fitted, fit.family
+        if fit.joint:
+            return cls(fit.joint.loss_name, quantile=fit.joint.coverage, is_joint=True)
         if fit.quantile is not None:
             return cls("pinball", quantile=fit.quantile)
         if type(family) is Family or fit.y is None or not fit.n:
@@ -60,4 +63,8 @@ def metrics_of(fit: Fit) -> dict[str, float]:
     if fit.quantile is not None:
         metrics["pinball"] = metrics["mae"] / 2 + (fit.quantile - 0.5) * metrics["bias"]
         metrics["coverage"] = float(np.mean(errors <= 0))
+    if fit.joint:
+        joint = fit.joint if fit.rows.kept is None else fit.joint.take(fit.rows.kept)
+        metrics[joint.loss_name] = float(np.average(joint.losses(), weights=fit.weights))
+        metrics |= {"coverage": 1 - float(joint.misses().mean())} if joint.quantiles else {}
     return metrics

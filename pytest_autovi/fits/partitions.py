@@ -1,6 +1,7 @@
 """Rows that come in parts, none of which need be in memory beside another."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import chain, islice
@@ -9,7 +10,8 @@ from typing import Any, TypeVar
 from pytest_autovi.data.columns import is_lazy
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.fit import Fit
-from pytest_autovi.fits.registry import as_fit
+from pytest_autovi.fits.registry import as_fits
+from pytest_autovi.fits.several import Several, one_of
 
 T = TypeVar("T")
 
@@ -72,7 +74,7 @@ def rereadable(model: Any, X: Any, y: Any, family: str | None) -> Any:
     """Something to pass as a model more than once, without predicting again."""
     if isinstance(model, Partitions) or is_batches(model):
         return list(model) if isinstance(model, Iterator) else model
-    return as_fit(model, X, y, family)
+    return as_fits(model, X, y, family)
 
 
 class Batches:
@@ -86,8 +88,18 @@ class Batches:
         self.is_local = not isinstance(model, Partitions)
         self.is_one = self.is_local and not is_batches(model)
         if self.is_one:
-            model, self._prepare = [as_fit(model, X, y, family)], partial(_as_batch)
+            model, self._prepare = [as_fits(model, X, y, family)], partial(_as_batch)
         self._parts: Any = list(model) if reread and isinstance(model, Iterator) else model
+
+    def of_outputs(self, outputs: tuple[str | None, ...]) -> "dict[str | None, Batches]":
+        """The batches of each, for which a one-shot iterator's are held in memory."""
+        if outputs == (None,):
+            return {None: self}
+        self._parts = self._parts if self.can_be_read_again else list(self._parts)
+        found = {output: copy(self) for output in outputs}
+        for output, batches in found.items():
+            batches._prepare = partial(self._prepare, output=output, outputs=outputs)
+        return found
 
     @property
     def can_be_read_again(self) -> bool:
@@ -124,9 +136,16 @@ class Batches:
         return delayed(finish)(values[0] if values else None).compute()
 
 
-def _as_batch(batch: Any, X: Any = None, y: Any = None, family: str | None = None) -> Fit:
-    if not isinstance(batch, Fit):
+def _as_batch(
+    batch: Any,
+    X: Any = None,
+    y: Any = None,
+    family: str | None = None,
+    output: str | None = None,
+    outputs: Any = (),
+) -> Fit:
+    if not isinstance(batch, Fit | Several):
         raise CannotCheck(
             f"Each batch must come from from_predictions, not be a {type(batch).__name__}."
         )
-    return as_fit(batch, X, y, family)
+    return one_of(as_fits(batch, X, y, family), output, outputs)

@@ -6,6 +6,8 @@ from typing import Any
 
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.fit import Fit
+from pytest_autovi.fits.several import Several
+from pytest_autovi.options import MULTINOMIAL
 
 # The module of `fits/kinds` for each (package, model class). By exact class, since a subclass
 # assumes something else. Each module has `in_sample(results)` and
@@ -35,11 +37,12 @@ _OTHER_ROUTES = (
     "Check its held-out predictions with from_predictions, or simulate outcomes from it and use "
     "from_simulations."
 )
+_CLASSES_ROUTE = "Give its held-out probabilities to from_predictions, with family='multinomial'."
 _REFUSED = {
     "RLM": "a robust regression, which expects outliers of no stated kind. Hold it to a baseline "
     "instead: assert_residuals_no_worse(from_predictions(y, predictions)).",
-    "MNLogit": "a classifier. Check one class's probabilities at a time with from_predictions.",
-    "OrderedModel": "a classifier. Check one class's probabilities with from_predictions.",
+    "MNLogit": f"a classifier. {_CLASSES_ROUTE}",
+    "OrderedModel": f"a classifier. {_CLASSES_ROUTE}",
 }
 
 _registered: dict[type, Callable[[Any, Any, Any], Fit]] = {}
@@ -54,13 +57,25 @@ def register(kind: type, adapter: Callable[[Any, Any, Any], Fit]) -> None:
 
 
 def as_fit(model: Any, X: Any = None, y: Any = None, family: str | None = None) -> Fit:
-    if isinstance(model, Fit):
+    """Where only one column of predictions will do."""
+    fit = as_fits(model, X, y, family)
+    if isinstance(fit, Several):
+        raise CannotCheck(f"This takes one column of predictions, and not {fit.name}.")
+    return fit
+
+
+def as_fits(model: Any, X: Any = None, y: Any = None, family: str | None = None) -> Fit | Several:
+    if isinstance(model, Fit | Several):
         if X is not None or y is not None:
             raise CannotCheck(
                 "X and y go with a model that has predict. Give features to the function that "
                 "made this fit, as in from_predictions(y, predictions, X=X)."
             )
-        return _with_family(model, family)
+        if isinstance(model, Fit):
+            return _with_family(model, family)
+        if family and family != MULTINOMIAL:
+            _with_family(model.joint or next(iter(model.parts().values())), family)
+        return model
     if adapter := _registered.get(type(model)):
         return _with_family(adapter(model, X, y), family)
     try:
@@ -74,7 +89,7 @@ def as_fit(model: Any, X: Any = None, y: Any = None, family: str | None = None) 
         ) from error
 
 
-def _from_library(model: Any, X: Any, y: Any, family: str | None) -> Fit:
+def _from_library(model: Any, X: Any, y: Any, family: str | None) -> Fit | Several:
     packages = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
     for package in ("statsmodels", "pyfixest", "linearmodels"):
         if package in packages:
@@ -111,6 +126,7 @@ def _adapter(module: str) -> Any:
 
 
 def _with_family(fit: Fit, family: str | None) -> Fit:
+    family = "binomial" if family == MULTINOMIAL else family  # as two classes are
     if family is None or (fit.family and family.partition("(")[0] == fit.family.name):
         return fit
     if fit.family is None and fit.held_out:

@@ -11,8 +11,6 @@ def _metric(fact: Fact, field: str = "metric") -> str:
 
 
 def _grown(fact: Fact) -> str:
-    if "usual" in fact.data:
-        return _metric(fact) + " is {new:n}, against about {usual:2} in ordinary periods"
     share = signed_percent(fact.new / max(fact.old, 1e-200) - 1)
     return f"{_metric(fact)} grew from {{old:n}} to {{new:n}} ({share})"
 
@@ -26,7 +24,7 @@ def _grown_in(fact: Fact) -> str:
     if fact.bias and fact.bias.code == "mean_error":
         way = "low" if fact.bias.new > 0 else "high"
         text += f", and predictions there are {number(abs(fact.bias.new))} too {way} on average"
-    elif fact.bias:
+    elif fact.bias and fact.bias.code == "coverage":
         text += f", and it covers {100 * fact.bias.new:.3g}% of outcomes there"
     if fact.others:
         text += ". Next worst are where it is {others:extents}" + (
@@ -46,8 +44,9 @@ def _mean_error(fact: Fact) -> str:
 
 def _coverage(fact: Fact) -> str:
     place = "{region:where}" if fact.region else "overall"
+    claim = f"{100 * fact.quantile:g}% interval" if fact.is_interval else "{quantile:g} quantile"
     return (
-        f"the {{quantile:g}} quantile covers {100 * fact.new:.3g}% of outcomes {place}, against "
+        f"the {claim} covers {100 * fact.new:.3g}% of outcomes {place}, against "
         f"{give_or_take(100 * fact.old, 100 * fact.within)}% in the baseline"
     )
 
@@ -131,6 +130,11 @@ COMPARISON_WORDING: dict[str, str | Callable[[Fact], str]] = {
     "grown_in": _grown_in,
     "mean_error": _mean_error,
     "coverage": _coverage,
+    "confidence": lambda f: (
+        f"the likeliest class's probability is {number(abs(f.new))} too "
+        f"{'low' if f.new > 0 else 'high'} {{region:where}}; in the baseline it was off by "
+        f"{give_or_take(abs(f.old), f.within)}"
+    ),
     "far_errors": _far_errors,
     "lasting": "since {since:name}, over {nights} nights, the {metric:metric} has typically been "
     "{ratio:2} times that of the baseline's periods",

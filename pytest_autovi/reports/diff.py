@@ -29,11 +29,17 @@ def diff(old: Path, new: Path) -> tuple[str, int]:
     )
     # One whose first line was edited away is still read by the checks.
     after |= {name: new / name for name in before.keys() - after.keys() if (new / name).is_file()}
-    rows, names = [], sorted(before.keys() | after.keys())
+    olds, news = (
+        {
+            f"{name}: {document.output}" if document.output else name: document
+            for name, path in side.items()
+            for document in Baseline.load(path).documents
+        }
+        for side in (before, after)
+    )
+    rows, names = [], sorted(olds.keys() | news.keys())
     for name in names:
-        a, b = (
-            Baseline.load(side[name]).document if name in side else None for side in (before, after)
-        )
+        a, b = olds.get(name), news.get(name)
         if a != b:
             rows.append((printable(name, 200), *_compared(a, b)))
     rows.sort(key=lambda row: row[1] not in (_LOOSENED, _REMOVED))

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from pytest_autovi.reports import html, text
 from pytest_autovi.reports.figures import plots, scores
-from pytest_autovi.reports.figures.grid import ACROSS, Plot, lineup_of
+from pytest_autovi.reports.figures.grid import ACROSS, Plot, guide_of, lineup_of
 from pytest_autovi.reports.figures.style import blank_figure, png, with_fonts
 from pytest_autovi.result import Finding, Result
 from pytest_autovi.wording import counted, number, printable
@@ -62,7 +62,12 @@ class Page:
             early = " The test stopped early, so not all were scored." * (None in vss)
             labels = [str(k + 1) for k in range(len(shown))]
             more["lineup"] = ranking(
-                shown, labels, vss, real, f"Against {printable(sketch.plot.name)}.{early}"
+                shown,
+                labels,
+                vss,
+                real,
+                f"Against {printable(sketch.plot.name)}.{early}",
+                guide_of(sketch),
             )
             more["scores"] = [
                 (_panel(partial(scores.density, result=result)), "Null and observed scores"),
@@ -100,10 +105,11 @@ def ranking(
     vss: Sequence[float | None],
     real: int | None,
     remark: str,
+    guide: Plot | None = None,
 ) -> Ranking:
     across = ACROSS if len(shown) <= 30 else 2 * ACROSS
     figure = blank_figure(10, 9 / across * -(-len(shown) // across))
-    scores.lineup(figure.add_axes((0.01, 0.01, 0.99, 0.98)), shown, real, "", labels, across)
+    scores.lineup(figure.add_axes((0.01, 0.01, 0.99, 0.98)), shown, real, "", labels, across, guide)
     rows = [
         (
             sum(other is not None and other >= score for other in vss),

@@ -85,7 +85,7 @@ class Record:
                 text.worst_segment(result.change) if result.segments else "",
             )
         elif result.metrics:
-            metric = f"RMSE {number(result.metrics['rmse'], 4)}"
+            metric = text.joint_metric(result) or f"RMSE {number(result.metrics['rmse'], 4)}"
         p_value = text.shown_p_value(result)
         scores = [
             "" if p_value is None else number(p_value, 2),

@@ -26,6 +26,7 @@ from pytest_autovi.wording import (
     counted,
     give_or_take,
     inert,
+    listed,
     number,
     percent,
     printable,
@@ -143,8 +144,30 @@ def figures(result: Result) -> list[str]:
     if change := result.change:
         how = f"margin {percent(change.margin)}" + (", paired" if change.paired else "")
         worst = [f"Worst segment: {worst_segment(change)}"] if result.segments else []
-        return [f"{metric_change(change)}; {how}", *worst]
-    return []
+        output = f"{printable(result.output, 40)}: " if result.output else ""
+        return [f"{output}{metric_change(change)}; {how}", *worst, *_outputs(result)]
+    own = joint_metric(result)
+    return [*([own] if own else []), *_outputs(result)]
+
+
+def joint_metric(result: Result) -> str:
+    """Of several columns together, in a residual check."""
+    metrics = result.metrics if result.metrics and result.outputs else {}
+    if metrics is result.outputs.get(result.output or "", result).metrics:
+        return ""
+    names = (name for name in ("interval_score", "pinball", "log_loss") if name in metrics)
+    text = "".join(f"{METRIC_NAMES[name]} {number(metrics[name], 4)}" for name in names)
+    text += f", coverage {100 * metrics['coverage']:.3g}%" if "coverage" in metrics else ""
+    return text[:1].upper() + text[1:]
+
+
+def _outputs(result: Result) -> list[str]:
+    if not result.outputs:
+        return []
+    failed = [name for name, own in result.outputs.items() if not own.passed]
+    which = f" Failed: {listed(failed, 8)}." if failed else ""
+    shown = printable(result.output or "", 40)
+    return [f"Its {len(result.outputs)} columns share alpha.{which} Shown: {shown}"]
 
 
 def segment_table(result: Result) -> list[tuple[str, ...]]:

@@ -19,6 +19,7 @@ from pytest_autovi.wording import counted, listed, number, percent, printable, s
 METRIC_NAMES = {"rmse": "RMSE", "mae": "MAE", "wape": "WAPE", "log_loss": "log loss"}
 METRIC_NAMES |= {"deviance": "deviance", "pinball": "pinball loss", "mape": "MAPE"}
 METRIC_NAMES |= {"brier": "Brier score", "custom": "mean loss", "coverage": "coverage, in %"}
+METRIC_NAMES |= {"interval_score": "interval score"}
 
 
 def say(fact: Fact) -> str:
@@ -244,6 +245,12 @@ _REMEDIES: dict[str, str | Callable[[Fact], str]] = {
 
 _NOTES: dict[str, str | Callable[[Fact], str]] = {
     "dropped": "Dropped {count:rows} with missing values.",
+    "crossed": lambda f: (
+        "Quantiles cross in {count:rows}"
+        + (", such as at {rows:at}" if f.rows else "")
+        + ": a lower one lies above a higher one. Sorting each row's would mend that."
+    ),
+    "of_output": "For {name:name}: {note:say}",
     "zero_weights": "Left out {count:rows} of zero weight.",
     "identifiers": "Not viewed, as they look like identifiers: {names:names}.",
     "few_rows": "Few rows ({count}), so little power: only a gross fault would show.",

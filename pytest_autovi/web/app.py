@@ -162,7 +162,8 @@ def _offer_columns(table: Table) -> None:
         ui.update_select(role, choices={"": "Choose...", **columns}, selected=table.guess(role))
     for role in form.OPTIONAL_COLUMNS:
         ui.update_select(role, choices={"": "None", **columns}, selected="")
-    ui.update_checkbox_group("categories", choices=columns, selected=[], inline=True)
+    for role in ("categories", *form.MORE_COLUMNS):
+        ui.update_checkbox_group(role, choices=columns, selected=[], inline=True)
 
 
 def _named(names: list[str]) -> dict[str, str]:

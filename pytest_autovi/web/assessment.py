@@ -13,7 +13,7 @@ from pytest_autovi.files.source import DIALECT_KEYS, KEYS, Source
 from pytest_autovi.options import FROM_TEXT, Options, from_text
 from pytest_autovi.reports.page import Page, ranking
 from pytest_autovi.result import POINTS
-from pytest_autovi.web.form import LABELS, MAX_DRAWS
+from pytest_autovi.web.form import LABELS, MAX_DRAWS, MORE_COLUMNS
 from pytest_autovi.web.uploads import Table
 from pytest_autovi.wording import counted, listed, number, printable
 
@@ -26,8 +26,8 @@ _OPTIONS = ("alpha", "allow", "min_severity", "null_draws", "boot_draws", "seed"
 _MOST_PLOTS = 100  # of a lineup that are drawn and listed
 _SPELLING = "“{label}”"
 _AS_IN_PYTHON = re.compile(
-    r"^(?:alpha|quantile|seed|header_row|time|groups|weights)(?= must| is missing)"
-    r"|\b(?:null_draws|boot_draws)\b=?|\b(?:alpha|allow|time|groups|family)="
+    r"^(?:alpha|quantile|interval|seed|header_row|time|groups|weights)(?= must| is missing)"
+    r"|\b(?:null_draws|boot_draws)\b=?|\b(?:alpha|allow|time|groups|family|interval|quantile)="
 )
 
 
@@ -60,8 +60,12 @@ def assess(table: Table, form: Mapping[str, Any]) -> Assessment:
 
     columns = {"fitted": form["fitted"], "resid": form["resid"]}
     if kind == "predictions":
-        columns = {"y": form["outcome"], "prediction": form["fitted"]}
-        columns |= _values(form, ("family", "quantile", "weights"))
+        more = _values(form, MORE_COLUMNS)
+        columns = {
+            "y": tuple(dict.fromkeys([form["outcome"], *more.get("more_outcomes", ())])),
+            "prediction": tuple(dict.fromkeys([form["fitted"], *more.get("more_fitted", ())])),
+        }
+        columns |= _values(form, ("family", "quantile", "interval", "weights"))
     source = replace(Source.of(table.upload, columns), dialect=dialect_of(form))
     if kind == "lineup":
         alpha = Options.of(options).alpha
@@ -69,7 +73,7 @@ def assess(table: Table, form: Mapping[str, Any]) -> Assessment:
         return Assessment(page, source.described({"alpha": alpha}), form)
 
     chosen = _values(form, ("features", "categories", "time", "groups"))
-    used = {form[role] for role in roles}
+    used = {*(form[role] for role in roles), *source.outcomes, *source.predictions}
     chosen["features"] = tuple(name for name in chosen.get("features", ()) if name not in used)
     source = replace(source, **chosen)
     page = Page.of(check_source(source, options), in_python=False)

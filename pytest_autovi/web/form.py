@@ -22,6 +22,9 @@ LABELS = {
     "categories": "Categories",
     "family": "Family",
     "quantile": "Quantile",
+    "interval": "Interval",
+    "more_fitted": "More predictions: an upper bound, quantiles, classes or outputs",
+    "more_outcomes": "More outcomes, for several outputs",
     "weights": "Weights",
     "time": "Time",
     "groups": "Groups",
@@ -39,6 +42,7 @@ LABELS = {
     "day_first": "Day first",
 }
 FIELDS = ("kind", *LABELS)
+MORE_COLUMNS = ("more_fitted", "more_outcomes")
 OPTIONAL_COLUMNS = ("weights", "time", "groups")
 
 _KINDS = {"residuals": "Residuals", "predictions": "Predictions", "lineup": "A lineup"}
@@ -127,7 +131,8 @@ _CHECK = _step(
                 _select("family", {"": "None", **{name: name for name in FAMILIES}}),
                 _text("quantile", "the mean"),
             ),
-            _picker("weights"),
+            _row(_text("interval", "a coverage, such as 0.8"), _picker("weights")),
+            *(ui.input_checkbox_group(k, LABELS[k], [], inline=True) for k in MORE_COLUMNS),
         ),
         ui.panel_conditional(
             _NOT_LINEUP,

@@ -67,7 +67,7 @@ def test_a_wild_night_in_the_baseline_is_named_and_excuses_no_other(rng):
     stored = baseline_of_nights(rng, [scale * errors(rng, 200) for scale in scales])
     assert "far above its others in the period 7" in " ".join(stored.notes)
     result = check_drift(with_errors(rng, 1.5 * errors(rng, 200)), baseline=stored)
-    assert "worse overall" in [finding.pattern for finding in result.findings]
+    assert (result.findings[0].pattern, result.change.share > 0.2) == ("worse overall", True)
 
 
 @pytest.mark.parametrize(("rows", "passed"), [(40, True), (1000, False)])

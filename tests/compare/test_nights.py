@@ -174,3 +174,26 @@ def test_a_new_weekday_name_is_breakage_once_the_week_has_come_round(rng, month)
     assert check_drift(fit(tonight.assign(weekday="Monday"), labels=False), baseline=stored)
     renamed = check_drift(fit(tonight.assign(weekday="Mon"), labels=False), baseline=stored)
     assert first(renamed) == ("broken input", "weekday")
+
+
+def shops(rng, days, count=60):
+    """One row a shop and night, of sizes that differ a hundredfold. All share a night's weather."""
+    level = np.geomspace(10, 1000, count)
+    frame = pd.DataFrame(
+        {"day": np.repeat(days, count), "shop": [f"s{k}" for k in range(count)] * len(days)}
+    )
+    frame["p"] = np.tile(level, len(days))
+    weather = np.repeat(rng.lognormal(0, 0.25, len(days)), count)
+    return frame.assign(y=frame.p * (1 + 0.05 * weather * rng.normal(size=len(frame))))
+
+
+def test_one_small_series_of_many_is_named_on_its_own_scale(rng):
+    def scored(frame):
+        return from_predictions(frame.y, frame.p, X=frame[["day", "shop"]])
+
+    baseline = Baseline.of(scored(shops(rng, range(90))), period="day")
+    nights = [shops(rng, [day]) for day in range(90, 130)]
+    assert sum(not check_drift(scored(night), baseline=baseline) for night in nights) <= 6
+    off = (night.assign(y=night.y.mask(night.shop == "s3", 0.68 * night.p)) for night in nights)
+    results = [check_drift(scored(night), baseline=baseline) for night in off]
+    assert sum(not r.passed and r.segments[0].where == "where shop is s3" for r in results) >= 34

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks.kinds import KINDS
+from benchmarks.kinds import KINDS, SEVERAL
 from pytest_autovi import Baseline, Fit, check, check_no_worse
 from pytest_autovi.fits import registry
 from pytest_autovi.fits.registry import as_fit
@@ -15,11 +15,14 @@ from tests.simulated import holds_level
 SLOW = ("ARIMA", "SARIMAX", "Mixed", "Zero", "Hurdle", "GEE", "feols", "Panel", "GLS,", "Beta")
 OF_THE_MEAN = ("non-linearity", "bias")
 
+EVERY = KINDS | SEVERAL
+
 each_kind = pytest.mark.parametrize("kind", KINDS)
+with_several_columns_too = pytest.mark.parametrize("kind", EVERY)
 
 
 def model_of(kind, rng, n, bend=0.0):
-    data, fit = KINDS[kind](rng, n, bend)
+    data, fit = EVERY[kind](rng, n, bend)
     return fit(**data)
 
 
@@ -29,21 +32,22 @@ def test_every_registered_kind_is_among_those_tested(rng):
     assert {name for _, name in registry.KINDS} <= tested
 
 
-@each_kind
+@with_several_columns_too
 def test_correct_models_seldom_fail(kind):
-    assert holds_level(lambda rng: model_of(kind, rng, 150), 8 if kind.startswith(SLOW) else 30)
+    runs = 8 if kind.startswith(SLOW) else 100 if kind in SEVERAL else 30
+    assert holds_level(lambda rng: model_of(kind, rng, 150), runs)
 
 
-@each_kind
+@with_several_columns_too
 def test_a_missing_square_fails_and_is_named(kind, rng):
     result = check(model_of(kind, rng, 1500, 0.6))
     assert any(finding.pattern in OF_THE_MEAN for finding in result.findings)
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["passed"] is False
 
 
-@each_kind
+@with_several_columns_too
 def test_shuffled_rows_score_alike(kind, rng):
-    data, fit = KINDS[kind](rng, 300, 0.1)
+    data, fit = EVERY[kind](rng, 300, 0.1)
     a, b = (
         check(fit(**{name: values[rows] for name, values in data.items()}), null_draws=199)
         for rows in (slice(None), rng.permutation(300))

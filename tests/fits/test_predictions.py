@@ -144,7 +144,7 @@ def test_the_outcome_among_the_features_is_not_a_view(rng):
     [
         ({"y_pred": pd.Series(range(20), index=range(19, -1, -1))}, "different indexes"),
         ({"y_pred": np.ones(19)}, "20 rows, but y_pred has 19"),
-        ({"y_pred": np.ones((20, 2))}, "one column"),
+        ({"y_pred": np.ones((20, 2))}, "an outcome each"),
         ({"y_pred": ["cat"] * 20}, "must hold numbers, but holds a str at position 0"),
         ({"y_pred": [np.inf] * 20}, "must be finite"),
         ({"y_pred": [1.0] * 5 + [np.nan] * 15}, "Only 5 of the 20"),

@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from sklearn.linear_model import HuberRegressor, LinearRegression, LogisticRegression
+from sklearn.linear_model import (
+    HuberRegressor,
+    LinearRegression,
+    RidgeClassifier,
+)
 
 from pytest_autovi import CannotCheck, check
 
@@ -43,8 +47,8 @@ def emptied():
         ),
         (lambda: [LinearRegression().fit(X, y)], "needs X and y"),
         (lambda: [LinearRegression(), X, y], "must be fitted"),
-        (lambda: [LinearRegression().fit(X, np.c_[y, y]), X, np.c_[y, y]], "several outputs"),
-        (lambda: [LogisticRegression().fit(X, y > 0), X, y > 0], "classifier.*predict_proba"),
+        (lambda: [LinearRegression().fit(X, np.c_[y, y]), X, y], "need an outcome each"),
+        (lambda: [RidgeClassifier().fit(X, y > 0), X, y > 0], "classifier.*predict_proba"),
         (lambda: [HuberRegressor().fit(X, y), X, y], "robust"),
     ],
 )

@@ -11,6 +11,7 @@ from benchmarks.kinds import clustered_noise, serial_noise
 from pytest_autovi import check, from_predictions, null_residuals
 from pytest_autovi.checks.case import case_of
 from pytest_autovi.checks.lineups import Lineups
+from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.nulls.design import Design
 from pytest_autovi.nulls.resampling import huber_residuals
 from pytest_autovi.options import Options
@@ -23,7 +24,7 @@ def drawn(model, count=200, **options):
 
 
 def drawn_by_the_second_null(model, **options):
-    case = case_of(model, None, None, Options.of(options))[0]
+    case = case_of(as_fit(model), Options.of(options))[0]
     lineups = Lineups(case, 0, network(), every_row=True)
     nulls = case.residuals.nulls[1](lineups.sample).draw(lineups.noise, 200)
     return nulls[:, np.argsort(case.order)]

@@ -172,3 +172,19 @@ def test_chinese_names_get_an_installed_font(rng):
     x, noise = rng.normal(size=(2, 300))
     ax = main_panel(autovi.check(ols(pd.DataFrame({"面积": x}), x**2 + noise)))
     assert any("CJK" in family for family in ax.xaxis.label.get_fontfamily())
+
+
+@pytest.mark.parametrize("family", [sm.families.Binomial(), sm.families.Poisson()])
+def test_rare_events_are_drawn_as_rates_by_bin(rng, family):
+    x = rng.normal(size=8000).clip(-2.5, 2.5)
+    y = rng.binomial(1, np.exp(-5.2 + 0.3 * x + 0.6 * x**2))
+    result = autovi.check(sm.GLM(y, sm.add_constant(x), family).fit())
+    rates = result.sketch.plot.rates
+    assert rates.observed.mean() == pytest.approx(y.mean(), rel=0.25)
+    distances = np.square((rates.lineup - rates.predicted) / rates.sds).sum(axis=1)
+    assert distances.argmax() == 0
+    assert "predicted   observed" in message(result)
+    for plot in (autovi.plot_report, autovi.plot_pair, autovi.plot_lineup):
+        assert png(plot(result))
+    labels = [text.get_text() for text in autovi.plot_resid(result).axes[0].get_legend().texts]
+    assert {"observed", "predicted"} <= {*labels}

@@ -210,3 +210,17 @@ def test_the_file_box_works_by_keyboard(page):
         page.wait_for_selector("[aria-label='Choose a file']:focus")
         page.keyboard.press("Enter")
     assert chooser.value.element.get_attribute("id") == "file"
+
+
+def test_an_interval_is_checked_from_two_columns(page, rng):
+    x = rng.normal(size=600)
+    frame = pd.DataFrame({"y": x + rng.normal(size=600), "pred": x - 0.3, "high": x + 0.3})
+    upload(page, "interval.csv", frame.to_csv(index=False))
+    chosen(page, "fitted", "pred")
+    page.click("#more_options summary")
+    page.check("#more_fitted input[value=high]")
+    page.fill("#interval", "0.8")
+    page.keyboard.press("Tab")
+    page.click("#run")
+    page.wait_for_selector("text=80% interval")
+    assert "upper bound" in page.inner_text("#results")

@@ -10,8 +10,8 @@ from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.kinds import new_rows, stored
+from pytest_autovi.fits.kinds.held_out import predictions_fit
 from pytest_autovi.fits.kinds.least_squares import least_squares_fit, taken
-from pytest_autovi.fits.kinds.predictions import predictions_fit
 from pytest_autovi.nulls.design import Design
 from pytest_autovi.views.arrangement import Arrangement
 

@@ -4,18 +4,26 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from pytest_autovi.arrays import Ints
-from pytest_autovi.data.frames import by_name, columns_of, is_dmatrix
+from pytest_autovi.data.frames import by_name, columns_of, copy_of, is_dmatrix
+from pytest_autovi.data.predicted import has_several
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.fit import Fit, Residuals
+from pytest_autovi.fits.kinds import columns
+from pytest_autovi.fits.kinds.held_out import predictions_fit
 from pytest_autovi.fits.kinds.new_rows import predicted
 from pytest_autovi.fits.kinds.objectives import objective_of
-from pytest_autovi.fits.kinds.predictions import predictions_fit
+from pytest_autovi.fits.several import Several
+from pytest_autovi.options import MULTINOMIAL
 
 
-def held_out(estimator: Any, X: Any, y: Any, family: str | None) -> Fit:
-    objective = objective_of(estimator)
+def held_out(estimator: Any, X: Any, y: Any, family: str | None) -> Fit | Several:
+    # A CVBooster answers to any name.
+    is_classifier = hasattr(estimator, "predict_proba") and type(estimator).__name__ != "CVBooster"
+    objective = None if is_classifier else objective_of(estimator)
     rows = _in_trained_order(estimator, X)
     xgboost = sys.modules.get("xgboost")
     if xgboost and isinstance(estimator, xgboost.Booster) and not is_dmatrix(X):
@@ -23,23 +31,45 @@ def held_out(estimator: Any, X: Any, y: Any, family: str | None) -> Fit:
     # Sparse matrices and images have no columns to plot against.
     tabular = not hasattr(X, "tocsr") and getattr(X, "ndim", 2) <= 2
     tabular = tabular and type(X).__name__ != "Pool"  # CatBoost's, which keeps no categories
-    return predictions_fit(
+    features = X if tabular else None
+    if objective is None:
+        return _of_classifier(estimator, rows, y, features, family)
+    predictions, name = predicted(estimator, rows, as_frame=False), f"{objective.name}, held out"
+    if objective.quantiles and not family:
+        return columns.of_quantiles(y, predictions, features, objective.quantiles, name)
+    make = columns.of_outputs if has_several(predictions) else predictions_fit
+    return make(
         y,
-        predicted(estimator, rows, as_frame=False),
-        X if tabular else None,
+        predictions,
+        features,
         Family.named(family) if family else None,
-        f"{objective.name}, held out",
-        quantile=objective.quantile,
+        name,
+        quantile=objective.quantile or next(iter(objective.quantiles), None),
         errors=_NoClaim(objective.name, objective.robust_loss) if objective.robust_loss else None,
     )
 
 
+def _of_classifier(classifier: Any, rows: Any, y: Any, X: Any, family: str | None) -> Fit | Several:
+    name = type(classifier.steps[-1][1] if hasattr(classifier, "steps") else classifier).__name__
+    if family not in (None, "binomial", MULTINOMIAL):
+        raise CannotCheck(f"{name} is a classifier, so it can't have the {family} family.")
+    if has_several(y):
+        raise CannotCheck(
+            f"{name} predicts several labels a row. Give each label's probabilities to "
+            "from_predictions, as outputs with family='binomial'."
+        )
+    probabilities = np.asarray(classifier.predict_proba(copy_of(rows)))
+    classes = getattr(classifier, "classes_", None)
+    names = None if classes is None else [str(label) for label in classes]
+    return columns.of_classes(y, probabilities, X, f"{name}, held out", names)
+
+
 def _in_trained_order(estimator: Any, X: Any) -> Any:
     """Some estimators take a frame's columns by position, whatever their names."""
-    names, columns = _trained_columns(estimator), columns_of(X)
-    if not names or columns is None or is_dmatrix(X):
+    names, named = _trained_columns(estimator), columns_of(X)
+    if not names or named is None or is_dmatrix(X):
         return X
-    given = [name for name, _ in columns]
+    given = [name for name, _ in named]
     spelled = {str(name).replace(" ", "_"): name for name in given}  # as LightGBM stores them
     names = [spelled.get(name.replace(" ", "_"), name) for name in names]
     # A pipeline may pick its own columns from a frame that has fewer, or more.

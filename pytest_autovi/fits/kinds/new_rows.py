@@ -15,7 +15,7 @@ from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.kinds import stored
-from pytest_autovi.fits.kinds.predictions import predictions_fit
+from pytest_autovi.fits.kinds.held_out import predictions_fit
 
 
 def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:

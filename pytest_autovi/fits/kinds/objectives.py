@@ -36,6 +36,7 @@ class Objective:
     name: str
     quantile: float | None = None
     robust_loss: str | None = None
+    quantiles: tuple[float, ...] = ()  # if it predicts a column for each of several
 
 
 def objective_of(estimator: Any) -> Objective:
@@ -48,10 +49,10 @@ def objective_of(estimator: Any) -> Objective:
     if steps := getattr(estimator, "steps", None):
         return objective_of(steps[-1][1])
     classes = getattr(estimator, "classes_", None)  # a CatBoost regressor's is empty
-    if hasattr(estimator, "predict_proba") or (classes is not None and len(classes)):
+    if classes is not None and len(classes):
         raise CannotCheck(
-            f"{name} is a classifier, and class labels have no residuals. Check its probabilities: "
-            "from_predictions(y, model.predict_proba(X)[:, 1], X=X, family='binomial')."
+            f"{name} is a classifier with no predict_proba, and class labels have no residuals. "
+            "Give it probabilities, as CalibratedClassifierCV does."
         )
     if robust := _ROBUST_CLASSES.intersection(cls.__name__ for cls in type(estimator).__mro__):
         return Objective(name, robust_loss=f"that of {robust.pop()}")
@@ -71,6 +72,7 @@ def objective_of(estimator: Any) -> Objective:
         return Objective(name, *parts.pop()) if len(parts) == 1 else Objective(name, None, "mixed")
 
     loss, level = _loss_of(estimator)
+    loss = {"multirmse": "rmse", "multiquantile": "quantile"}.get(loss, loss)  # CatBoost's
     if any(part in loss for part in _SCORE_LOSSES):
         raise CannotCheck(
             f"{name} has the objective {loss!r}, so it predicts scores or classes, not the outcome."
@@ -78,12 +80,13 @@ def objective_of(estimator: Any) -> Objective:
     if any(part in loss for part in _ROBUST_LOSSES):
         return Objective(name, robust_loss=loss)
     if "quantile" in loss:
-        if level is None or np.size(level) != 1:
+        if level is None:
             raise CannotCheck(
                 f"{name} predicts quantiles, but not one that can be read from it. Use "
-                "from_predictions(y, predictions, quantile=...), one quantile at a time."
+                "from_predictions(y, predictions, quantile=...)."
             )
-        return Objective(name, quantile=round(float(np.ravel(level)[0]), 6))
+        levels = tuple(round(float(each), 6) for each in np.ravel(level))
+        return Objective(name, quantiles=levels) if levels[1:] else Objective(name, levels[0])
     is_median = loss == "median" or any(part in loss for part in _MEDIAN_LOSSES)
     return Objective(name, quantile=0.5 if is_median else None)
 
@@ -111,7 +114,7 @@ def _loss_of(estimator: Any) -> tuple[str, Any]:
                 "Give its predictions on the outcome's scale to from_predictions."
             )
         alpha = re.search(r"alpha=([^;]+)", settings)
-        return loss, float(alpha[1]) if alpha else 0.5
+        return loss, [float(level) for level in alpha[1].split(",")] if alpha else 0.5
     level = getattr(estimator, "quantile", None)
     if type(estimator).__name__ == "QuantileRegressor":
         return "quantile", level

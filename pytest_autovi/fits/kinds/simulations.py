@@ -12,7 +12,7 @@ from pytest_autovi.data.columns import numbers
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.errors import RATE_MARGIN, is_amount
 from pytest_autovi.fits.fit import Fit, Residuals
-from pytest_autovi.fits.kinds.predictions import predictions_fit
+from pytest_autovi.fits.kinds.held_out import predictions_fit
 from pytest_autovi.nulls.noise import jitter_stream
 from pytest_autovi.nulls.parametric import Simulated
 from pytest_autovi.patterns import DISPERSION, HETEROSKEDASTICITY, SPREAD_AND_SHAPE

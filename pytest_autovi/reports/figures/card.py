@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from pytest_autovi.reports.figures.colours import FAINT, INK, NULL, REAL
-from pytest_autovi.reports.figures.grid import ACROSS, CELL, laid_out, lineup_of
+from pytest_autovi.reports.figures.grid import ACROSS, CELL, guide_of, laid_out, lineup_of
 from pytest_autovi.result import Result
 from pytest_autovi.wording import counted, number
 
@@ -22,8 +22,11 @@ _WHITE, _FRAME, _POINT, _REAL, _BADGE, _TEXT = range(len(_PALETTE))
 
 def card(result: Result) -> bytes:
     plots, real = lineup_of(result.sketch)
-    pixels = np.array(_blank(len(plots)))
-    for k, (x, y) in enumerate(laid_out(plots, ACROSS)):
+    guides = [guide] * len(plots) if (guide := guide_of(result.sketch)) else []
+    pixels = np.array(_blank(len(plots), has_axis=not guides))
+    for x, y in laid_out(guides, ACROSS, plots):
+        pixels[(y * _HIGH + _TOP).astype(np.intp), (x * _WIDE + _LEFT).astype(np.intp)] = _BADGE
+    for k, (x, y) in enumerate(laid_out(plots, ACROSS, guides[:1])):
         across, down = (x * _WIDE + _LEFT).astype(np.intp), (y * _HIGH + _TOP).astype(np.intp)
         for right, below in ((0, 0), (0, 1), (1, 0), (1, 1))[: 4 if len(x) < 400 else 1]:
             pixels[down + below, across + right] = _REAL if k == real else _POINT
@@ -42,7 +45,7 @@ def card(result: Result) -> bytes:
 
 
 @cache
-def _blank(count: int) -> Image.Image:
+def _blank(count: int, *, has_axis: bool) -> Image.Image:
     image = Image.new("P", (2 * _LEFT + ACROSS * _WIDE - 6, _TOP + -(-count // ACROSS) * _HIGH + 4))
     draw = ImageDraw.Draw(image)
     draw.rectangle((_LEFT, 6, 80, 28), _BADGE)
@@ -56,7 +59,8 @@ def _blank(count: int) -> Image.Image:
     for k in range(count):
         left, top, right, bottom = _box(k)
         draw.rectangle((left, top, right, bottom), outline=_FRAME)
-        draw.line((left, (top + bottom) / 2, right, (top + bottom) / 2), _FRAME)
+        if has_axis:
+            draw.line((left, (top + bottom) / 2, right, (top + bottom) / 2), _FRAME)
     return image
 
 

@@ -13,7 +13,7 @@ from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
 from pytest_autovi.reports.figures import comparisons, residuals, scores
 from pytest_autovi.reports.figures.colours import INK, MUTED, NULL, REAL
-from pytest_autovi.reports.figures.grid import lineup_of
+from pytest_autovi.reports.figures.grid import guide_of, lineup_of
 from pytest_autovi.reports.figures.style import PLAIN, blank_figure, with_fonts
 from pytest_autovi.reports.text import figures, headline, ratio
 from pytest_autovi.result import Result
@@ -86,9 +86,9 @@ def panels_of(result: Result) -> list[Panel]:
     """One for each of the first findings, then any other that a comparison has."""
     sketch = result.sketch
     pictures = [*(sketch.pictures or [sketch.plot]), *filter(None, [result.trend])]
-    distinct: dict[tuple[str, str | None], Fact] = {}
+    distinct: dict[tuple[str | None, ...], Fact] = {}
     for picture in pictures:
-        distinct.setdefault((picture.code, picture.data.get("name")), picture)
+        distinct.setdefault((picture.code, *map(picture.data.get, ("name", "metric"))), picture)
     return [partial(draw, picture=picture) for picture in distinct.values()]
 
 
@@ -111,7 +111,10 @@ def plot_pair(result: Result) -> Figure:
         return plot_resid(result)  # it has both sides already
     figure = blank_figure(11, 4.8)
     real, other = (figure.add_axes((left, 0.12, 0.41, 0.76)) for left in (0.08, 0.57))
-    if plot.code == "scatter":
+    if plot.code == "scatter" and plot.rates:
+        residuals.scatter(real, plot, "Observed")
+        residuals.rates(other, plot, plot.rates.lineup[1], "A correct model")
+    elif plot.code == "scatter":
         residuals.scatter(real, plot, "Observed")
         residuals.plain_scatter(
             other, plot, sketch.lineup[1].astype(float) * plot.scale, "A correct model", NULL
@@ -176,6 +179,8 @@ def plot_history(history: str | os.PathLike[str]) -> Figure:
         else:
             models.append([entry])
     names = ["/".join(filter(None, [model[-1].folder, model[-1].baseline])) for model in models]
+    outputs = (model[-1].output for model in models)
+    names = [": ".join(filter(None, pair)) for pair in zip(names, outputs, strict=True)]
     figure = blank_figure(10, 4.4 * len(names))
     for k, name in enumerate(names):
         ax = figure.add_axes((0.08, (len(names) - k - 0.86) / len(names), 0.89, 0.7 / len(names)))
@@ -199,13 +204,16 @@ def _of_the_test(panel: Callable[[Axes, Result], None], result: Result) -> Figur
 def _lineup(ax: Axes, result: Result, *, reveal: bool = True) -> None:
     plots, real = lineup_of(result.sketch)
     title = f"The real plot among {len(plots) - 1} from a correct model"
-    if len(result.sketch.x) < 0.9 * result.n:
+    if guide := guide_of(result.sketch):
+        title += ", by bin"
+    elif len(result.sketch.x) < 0.9 * result.n:
         title += f" ({len(result.sketch.x):,} rows each)"
     scores.lineup(
         ax,
         plots,
         real if reveal else None,
         title if reveal else "Which plot is the most different?",
+        guide=guide,
     )
 
 

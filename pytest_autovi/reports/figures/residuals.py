@@ -11,7 +11,7 @@ from pytest_autovi.data.columns import FITTED
 from pytest_autovi.facts import Fact
 from pytest_autovi.reports.figures.colours import BOOT, INK, MUTED, NULL, OTHER, REAL
 from pytest_autovi.reports.figures.style import PLAIN, label_places, legend, remark, style
-from pytest_autovi.reports.text_plot import placed
+from pytest_autovi.reports.text_plot import place_label, placed, rate_places
 from pytest_autovi.reports.words import column, extent, value_label
 from pytest_autovi.views.bins import BINS
 from pytest_autovi.wording import printable
@@ -59,6 +59,14 @@ def plain_scatter(ax: Axes, plot: Fact, y: Floats, title: str, colour: str = INK
 
 def scatter(ax: Axes, plot: Fact, title: str = "Residuals") -> None:
     """With its smooth, and the band that a correct model's smooth stays in."""
+    if plot.rates:
+        rates(
+            ax,
+            plot,
+            plot.rates.observed,
+            "Observed and predicted" if title == "Residuals" else title,
+        )
+        return
     x = plain_scatter(ax, plot, plot.y, title)
     filled = np.flatnonzero(plot.totals)
     totals, limits = plot.totals[filled], ax.get_ylim()
@@ -87,6 +95,27 @@ def scatter(ax: Axes, plot: Fact, title: str = "Residuals") -> None:
         cut.append(f"the {len(filled)} of {len(plot.levels):,} levels that stand out most")
     if cut:
         remark(ax, "; ".join(cut))
+
+
+def rates(ax: Axes, plot: Fact, observed: Floats, title: str) -> None:
+    """By bin, with the band in which a correct model's observed figures stay."""
+    found, x = plot.rates, rate_places(plot)
+    units = {"coverage": "outcomes at or below it, in %", "rate": "rate, in %"}
+    scale, top = (100, 1) if found.what in units else (1, None)
+    style(ax, title, axis_name(plot.name), units.get(found.what, "mean outcome"))
+    low, high = (scale * (found.predicted + z * found.sds).clip(0, top) for z in (-1.96, 1.96))
+    band: dict[str, Any] = {"color": NULL, "alpha": 0.3, "label": "95% null band"}
+    is_apart = plot.levels is not None or bool(np.isnan(found.x).any())
+    if is_apart:
+        ax.vlines(x, low, high, lw=min(11, 150 / len(x)), **band)
+    else:
+        ax.fill_between(x, low, high, lw=0, **band)
+    line = "" if is_apart else "-"
+    ax.plot(x, scale * found.predicted, f"o{line}", color=NULL, ms=4, label="predicted")
+    ax.plot(x, scale * observed, f"D{line}", color=REAL, ms=6, mec="white", label="observed")
+    if plot.levels is not None or plot.is_date or is_apart:
+        label_places(ax, x.tolist(), [place_label(plot, v, np.ptp(x)) for v in found.x.tolist()])
+    legend(ax)
 
 
 def _smoother(x: Floats, bins: Floats, totals: Floats) -> tuple[Floats, Floats]:

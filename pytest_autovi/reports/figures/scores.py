@@ -29,6 +29,7 @@ def lineup(
     title: str,
     labels: Sequence[str] | None = None,
     across: int = ACROSS,
+    guide: Plot | None = None,
 ) -> None:
     """All plots on one axes, and on one scale: twenty axes would take ten times as long."""
     ax.set_axis_off()
@@ -42,11 +43,11 @@ def lineup(
         "alpha": 0.65,
     }
     frames, others = [], []
-    for k, points in enumerate(laid_out(plots, across)):
+    for k, points in enumerate(laid_out(plots, across, [guide] if guide else [])):
         left, top = k % across, k // across
         right, bottom = left + CELL, top + CELL
         frames.append([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)])
-        frames.append([(left, top + CELL / 2), (right, top + CELL / 2)])
+        frames += [] if guide else [[(left, top + CELL / 2), (right, top + CELL / 2)]]
         name, colour = printable(labels[k], 14) if labels else str(k + 1), MUTED
         if k == real:
             ax.plot(*points, "o", color=REAL, **dots)
@@ -56,6 +57,11 @@ def lineup(
             others.append(points)
         ax.text(left + 0.04, top + 0.04, name, va="top", fontsize=8, color=colour, **PLAIN)
     ax.add_collection(LineCollection(frames, colors=FAINT, linewidths=0.7, zorder=1), autolim=False)
+    if guide:
+        guides = [line.T for line in laid_out([guide] * len(plots), across, plots)]
+        ax.add_collection(
+            LineCollection(guides, colors=NULL, linewidths=1, zorder=1), autolim=False
+        )
     ax.plot(*np.concatenate(others, axis=1), "o", color="#444444", **dots)
 
 
