@@ -127,6 +127,15 @@ class Change:
         return self.new / self.old - 1 if self.old else 0.0
 
 
+@dataclass(frozen=True)
+class Decisive:
+    """The statistic that made a check significant, where the network's score didn't."""
+
+    name: str
+    scores: tuple[float, ...]  # about -log p: the real plot's, then the nulls'
+    to_beat: float
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sketch:
     """What a result keeps for its figures: under 100 kB, whatever the number of rows."""
@@ -142,6 +151,7 @@ class Sketch:
     features: Floats = field(default_factory=_nothing)  # of the real plot, then of the first nulls
     boot_features: Floats | None = None
     vss_model: str | None = None
+    decisive: Decisive | None = None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

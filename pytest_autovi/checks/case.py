@@ -10,6 +10,7 @@ import pandas as pd
 
 from pytest_autovi.arrays import Floats, rms
 from pytest_autovi.checks.requirements import require_predictions, require_residuals, require_rows
+from pytest_autovi.data.columns import variable
 from pytest_autovi.data.terms import names_in
 from pytest_autovi.diagnosis import mean, outliers
 from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED, Case
@@ -19,6 +20,7 @@ from pytest_autovi.facts import Fact
 from pytest_autovi.fits.errors import refitted, residuals_of
 from pytest_autovi.fits.fit import Fit, Residuals
 from pytest_autovi.nulls.design import Design, Projection
+from pytest_autovi.nulls.sample import NullModel
 from pytest_autovi.nulls.wild import Wild, WildCluster
 from pytest_autovi.options import Options
 from pytest_autovi.patterns import (
@@ -100,7 +102,10 @@ def arrangement_of(fit: Fit, options: Options) -> Arrangement:
         and not known
         and isinstance(fit.rows.labels, pd.DatetimeIndex | pd.PeriodIndex)
     ):
-        time = None if fit.rows.labels.hasnans else pd.Series(fit.rows.labels, fit.rows.labels)
+        days = variable(fit.rows.labels, "time").values
+        # Rows with no date count as one more time, after all the others.
+        time = None if np.isnan(days).all() else np.nan_to_num(days, nan=np.nanmax(days) + 1)
+        time = time if time is None else {fit.rows.labels.name or "time": time}
     if time is None and options.groups is None and options.coords is None:
         return known
     given = Arrangement.of(fit.rows, time, options.groups, options.coords)
@@ -128,7 +133,8 @@ def _keeping_dependence(residuals: Residuals, arrangement: Arrangement, alpha: f
             )
     by_cluster = (partial(WildCluster, clusters=clusters) for clusters in ways)
     skewed = (null for null in residuals.nulls if null is not Wild)
-    return replace(residuals, nulls=(*by_cluster, *skewed), scores={}, symptoms=list)
+    nulls: tuple[NullModel, ...] = (*by_cluster, *skewed)
+    return replace(residuals, nulls=nulls, clusters=tuple(ways), scores={}, symptoms=list)
 
 
 def _without_outliers(case: Case) -> Case:

@@ -7,23 +7,25 @@ from functools import cached_property, partial
 import numpy as np
 
 from pytest_autovi.arrays import Floats, Ints, rms, unit_scale
+from pytest_autovi.detectors.curves import ClusteredCurves
 from pytest_autovi.detectors.dependence import Dependence
 from pytest_autovi.detectors.detector import Detector
 from pytest_autovi.detectors.evidence import Evidence
 from pytest_autovi.detectors.interactions import Interactions
-from pytest_autovi.detectors.moments import PositiveTotal, Shape
+from pytest_autovi.detectors.moments import Overdispersion, PositiveTotal, Shape
 from pytest_autovi.detectors.outliers import LargestResidual, has_gap, largest_first
 from pytest_autovi.detectors.plots import ResidualPlots
 from pytest_autovi.diagnosis import outliers
 from pytest_autovi.diagnosis.case import Case
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.lineup.lineup import LINEUP, Lineup
-from pytest_autovi.nulls.design import Projection
+from pytest_autovi.nulls.design import EXACT, Projection
 from pytest_autovi.nulls.noise import Noise
 from pytest_autovi.nulls.resampling import smooth_spread
 from pytest_autovi.nulls.sample import NullModel, Sample
 from pytest_autovi.patterns import (
     DEPENDENCE,
+    DISPERSION,
     HETEROSKEDASTICITY,
     INTERACTION,
     NON_NORMALITY,
@@ -40,7 +42,6 @@ _ROWS_PER_KURTOSIS = 100
 _MOST_FOR_KURTOSIS = 100_000
 
 _MIN_RESIDUAL_DF = 4
-_EXACT = 1 - 1e-5  # the leverage of a row that is fitted exactly, and so has nothing to show
 _MASKING_LEVERAGE = 0.2  # a row with less can't pull the fit far enough to hide
 _NEIGHBOUR_ROWS = 16_000  # plenty to show any dependence that matters
 _WILD_ROWS_WEIGHT = 0.8
@@ -87,6 +88,11 @@ class Lineups:
             detectors.append(
                 Interactions(case.views, plots.bins, sample.projection, robust=not is_normal)
             )
+        if residuals.scale and residuals.chance is None and DISPERSION not in residuals.allowed:
+            detectors.append(Overdispersion(len(sample.rows) - sample.projection.rank))
+        for clusters in residuals.clusters[:1]:
+            views = [view.take(sample.rows) for view in case.views[:LINEUP]]
+            detectors.append(ClusteredCurves(views, clusters[sample.rows], sample.projection))
         draw = partial(null(sample).draw, self.noise)
         whole = self.z if self.is_sampled else None
         main = Lineup(self._real, draw, detectors, rescale=estimated, every_row=whole)
@@ -161,9 +167,9 @@ class Lineups:
                 "coefficients."
             )
         sample = Sample(self.z, self.case.order, self.case.views, rows, projection)
-        if keep_exact or projection.leverage.max() < _EXACT:
+        if keep_exact or projection.leverage.max() < EXACT:
             return sample, rows[:0]
-        kept = np.flatnonzero(projection.leverage < _EXACT)
+        kept = np.flatnonzero(projection.leverage < EXACT)
         informative = replace(
             sample, rows=rows[kept], projection=projection.without_exact_rows(kept)
         )

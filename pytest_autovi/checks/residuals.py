@@ -120,11 +120,9 @@ def _check_one(fit: Fit, options: Options) -> Result:
         seen = plotted_severity(outcome, len(views), fit.n)
         for symptom in diagnose(case):
             severities = [symptom.at_least, severity_of_divergence(symptom.divergence, fit.n)]
-            # What the network saw goes to the likeliest cause, and none is graver than that one.
+            # What the network saw goes to the likeliest cause.
             severity = max(severities if symptoms else [*severities, seen], key=rank)
             symptoms.append(replace(symptom, at_least=severity))
-        gravest = max((s.at_least for s in symptoms), key=rank)
-        symptoms[0] = replace(symptoms[0], at_least=gravest)
 
     def sketch(view: int, reported: Sequence[Symptom]) -> Sketch:
         lineup = parts[0].first_plots(whole=(case.residuals.available or LINEUP) >= LINEUP - 1)
@@ -134,6 +132,7 @@ def _check_one(fit: Fit, options: Options) -> Result:
         outcome,
         options,
         [view.name for view in views],
+        [name for part in parts for name in part.names],
         symptoms,
         notes + notes_on(lineups, options),
         sketch,

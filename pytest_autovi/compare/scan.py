@@ -20,6 +20,7 @@ from pytest_autovi.result import Segment
 # A stored mean is rounded in steps of up to this many times what one ordinary row adds to it.
 LOSS_STEP, BIAS_STEP, FINEST_STEP = 3.0, 3.0, 1e-3
 _ODD_SHARE = 0.02
+_MANY_LEVELS, _MANY_CODES = 19, 40  # fewer whole numbers are more often hours or days
 _LEAST_NOISE = 0.5  # no loss varies less from row to row than that of normal errors
 
 
@@ -81,8 +82,12 @@ class Segments:
 
     @cached_property
     def is_series(self) -> Floats:
-        """Whether a segment is of a view with more bins than ranges give, such as shops."""
-        return np.array([axis.size > RANGES + 3 for axis in self.axes.values()])[self.view]
+        """Whether a segment is of a view with many levels or codes, such as shops."""
+        many = [
+            axis.size > (_MANY_CODES if getattr(axis, "bounds", ()) else _MANY_LEVELS)
+            for axis in self.axes.values()
+        ]
+        return np.array(many)[self.view]
 
     @cached_property
     def with_plain_series(self) -> "Segments":

@@ -14,7 +14,7 @@ from pytest_autovi.views.arrangement import Arrangement, codes_of
 from pytest_autovi.views.bins import indicator
 from pytest_autovi.views.view import View
 
-_WEIGHT = 1.5  # shared by all tests of dependence
+_WEIGHT = 2.0  # shared by all tests of dependence
 _LONGEST_LAG = 400  # a year of days
 _LJUNG_BOX_LAGS = 10
 _NEIGHBOURS = 6
@@ -87,6 +87,16 @@ class Shared:
         return [chi2_evidence(sums[:, 0] / narrowing, df / narrowing)]
 
 
+class FarGroup(Shared):
+    """The one group whose level is farthest out."""
+
+    def sums(self, plots: Floats) -> Floats:
+        return np.asarray(np.square(self._basis @ plots.T).max(axis=0)[:, None])
+
+    def evidence(self, sums: Floats, taken: Floats) -> list[Floats]:
+        return [(chi2_evidence(sums[:, 0], 1) - math.log(self.count)).clip(0)]
+
+
 class Neighbours:
     """Moran's I, over each row's nearest neighbours."""
 
@@ -109,6 +119,8 @@ class Neighbours:
 
 class Dependence(Detector):
     """Each test is a quadratic form, less what fitting takes from it."""
+
+    name = "the test of dependence"
 
     def __init__(
         self, arrangement: Arrangement, views: Sequence[View], fitted_noise: Floats
@@ -141,6 +153,7 @@ def _tests(arrangement: Arrangement, views: Sequence[View]) -> dict[tuple[str, s
         tests["shared", arrangement.time_name] = Shared(codes_of(time))
     if groups is not None:
         tests["shared", arrangement.groups_name] = Shared(groups)
+        tests["far", arrangement.groups_name] = FarGroup(groups)
         axes = {v.name: v.bins * 1.0 for v in views if not v.is_factor and v.name != FITTED}
         axes = dict(list(axes.items())[:_MOST_SLOPES])
         if time is not None:
@@ -154,5 +167,6 @@ def _tests(arrangement: Arrangement, views: Sequence[View]) -> dict[tuple[str, s
 
 def _shares(key: tuple[str, str], tests: dict[tuple[str, str], Any]) -> list[float]:
     slopes = sum(kind == "slopes" for kind, _ in tests)
-    usual = {"serial": [0.55, 0.15, 0.15, 0.15], "slopes": [0.5 / max(slopes, 1)], "tiles": [0.4]}
+    usual = {"serial": [0.2, 0.55, 0.1, 0.15], "slopes": [0.5 / max(slopes, 1)], "tiles": [0.4]}
+    usual["far"] = [0.15]
     return usual.get(key[0], [1.0])

@@ -9,6 +9,7 @@ class Detector:
     `weights` says how alpha is shared among them. The view that matters most has a weight of 1.
     """
 
+    name = "the network"
     weights: tuple[float, ...]
 
     def score(self, plots: Floats) -> Floats:

@@ -13,6 +13,8 @@ from pytest_autovi.nulls.noise import Noise
 class Evidence(Detector):
     """A "plot" is the -log p of each test, which is exponential under the null."""
 
+    name = "the test of wild rows"
+
     def __init__(self, weights: Sequence[float], correlation: float = 0.0) -> None:
         """`correlation` is that of the first two tests."""
         self.weights, self._correlation = tuple(weights), correlation

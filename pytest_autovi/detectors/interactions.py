@@ -22,6 +22,7 @@ _IN_THE_MODEL = 0.03  # the share of a product that the design must leave, for i
 class Interactions(Detector):
     """The largest score test of any pair of columns."""
 
+    name = "the test of interactions"
     weights = (0.08,)
 
     def __init__(

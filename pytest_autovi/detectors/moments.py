@@ -18,6 +18,7 @@ _TAIL_SLACK, _UNSMOOTHED_ROWS = 0.06, 4
 class Shape(Detector):
     """Skew and tails, of residuals whose unequal spread has been divided out."""
 
+    name = "the test of skew and tails"
     weights = (0.025,)  # that spread is only estimated, so a faint shape may be its trace
 
     def score(self, plots: Floats) -> Floats:
@@ -25,9 +26,23 @@ class Shape(Detector):
         return np.asarray(chi2_evidence(skew**2 + tails**2, 2)[None])
 
 
+class Overdispersion(Detector):
+    """The sum of squares of residuals that should have a variance of 1, as in Pearson's test."""
+
+    name = "the test of overdispersion"
+    weights = (1.0,)
+
+    def __init__(self, df: int) -> None:
+        self._df = df
+
+    def score(self, plots: Floats) -> Floats:
+        return np.asarray(chi2_evidence(np.square(plots).sum(axis=1), self._df)[None])
+
+
 class PositiveTotal(Detector):
     """A one-sided score test, whose rows are each one's part in the score."""
 
+    name = "a score test"
     weights = (0.1,)
 
     def score(self, plots: Floats) -> Floats:

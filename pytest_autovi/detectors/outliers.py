@@ -26,6 +26,7 @@ _SCALES = np.geomspace(0.5, 4, 13)  # in units of the tail's median, with a flat
 class LargestResidual(Detector):
     """For normal errors: the largest studentised residual."""
 
+    name = "the test of the largest residual"
     weights = (0.04,)
 
     def __init__(self, leverage: Floats, df: int | None) -> None:

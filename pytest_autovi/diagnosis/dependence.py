@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_autovi.arrays import Floats, centred, unit_scale, winsorised
 from pytest_autovi.detectors.dependence import Dependence
-from pytest_autovi.diagnosis.case import Case
+from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED, Case
 from pytest_autovi.diagnosis.trends import CLEAR
 from pytest_autovi.facts import Fact, Symptom
 from pytest_autovi.patterns import DEPENDENCE, MODERATE, WEAK
@@ -37,6 +37,8 @@ def dependence_symptom(
             gains = -n * np.log1p(-(correlations**2)) / 2
             gains[1:] -= math.log(test.lags)
             gain, detail = float(gains.max()), int(gains.argmax()) + 1
+        elif key[0] == "far":
+            gain, detail = float(sums[0, 0]) / 2 - math.log(test.count), 0
         elif key[0] == "neighbours":
             nearby = test.links.T @ z[0]
             gain, detail = (
@@ -53,6 +55,12 @@ def dependence_symptom(
         return None
     gain, evidence, key, lag = max(found)
     effect, picture, design_effect = _measured(case, key, lag)
+    if key[0] == "far":
+        effect, remedy = _far_group(case), Fact("look_at_rows")
+        evidence -= math.log(len(found))
+        return Symptom(
+            DEPENDENCE, evidence, gain, effect, remedy, key[1], MODERATE, effect.rows, picture
+        )
     remedy = Fact(
         "for_dependence",
         kind=key[0],
@@ -65,6 +73,20 @@ def dependence_symptom(
     evidence -= math.log(len(found))
     view = case.arrangement.groups_name if key[0] == "slopes" else key[1]
     return Symptom(DEPENDENCE, evidence, gain, effect, remedy, view, severity, picture=picture)
+
+
+def _far_group(case: Case) -> Fact:
+    groups, fit = case.arrangement.groups, case.fit
+    assert groups is not None
+    standing = np.bincount(groups, centred(case.plotted)) / np.sqrt(np.bincount(groups))
+    rows = np.flatnonzero(groups == np.abs(standing).argmax())
+    return Fact(
+        "far_group",
+        name=case.arrangement.groups_name,
+        count=len(rows),
+        rows=fit.rows.as_given(rows[:MOST_ROWS_NAMED]),
+        error=float((fit.outcome - fit.fitted)[rows].mean()),
+    )
 
 
 def _varying_slope(detector: Dependence, errors: Floats, arrangement: Arrangement) -> str | None:
@@ -129,7 +151,8 @@ def _measured(case: Case, key: tuple[str, str], lag: int) -> tuple[Fact, Fact, f
         correlation = float((sums @ sums - resid @ resid) / pairs / resid.var())
         effect = Fact("clustered", name=name, correlation=correlation, count=len(sizes))
         design_effect = 1 + correlation * pairs / len(resid)
-    drawn = np.argsort(effects)[:: -(-len(effects) // _GROUPS_DRAWN)]
+    ranks = np.linspace(0, len(effects) - 1, min(len(effects), _GROUPS_DRAWN)).round()
+    drawn = np.argsort(effects)[ranks.astype(np.intp)]
     errors = (resid.std() / np.sqrt(weights[used]))[drawn]
     slope = name if kind == "slopes" else None
     picture = Fact("groups", values=effects[drawn], errors=errors, count=len(effects), slope=slope)

@@ -18,7 +18,7 @@ from pytest_autovi.diagnosis.dependence import dependence_symptom
 from pytest_autovi.diagnosis.outliers import Trimmed
 from pytest_autovi.diagnosis.trends import CLEAR
 from pytest_autovi.facts import Fact, Symptom
-from pytest_autovi.nulls.design import Projection
+from pytest_autovi.nulls.design import EXACT, Projection
 from pytest_autovi.nulls.noise import Noise
 from pytest_autovi.patterns import (
     BIAS,
@@ -184,10 +184,12 @@ def _peel(case: Case, most_rows: int) -> tuple[list[Symptom], Floats]:
         if by_neighbours
         else even_sample(order, most_rows)
     )
-    views = [view.take(rows) for view in case.views]
     projection = Projection.of(residuals.design, rows)
-    # Normal scores tame a long tail, but blur sparse counts, whose spread is fixed.
-    source = case.errors if residuals.scale else residuals.values
+    if len(kept := np.flatnonzero(projection.leverage < EXACT)) < len(rows):
+        rows, projection = rows[kept], projection.without_exact_rows(kept)
+    views = [view.take(rows) for view in case.views]
+    # Normal scores have a trend of their own if the variance is wrong, so they can't show the mean.
+    source = case.errors
     errors = before = projection.residuals(source[rows])
     arrangement = case.arrangement.take(rows) if by_neighbours else None
 

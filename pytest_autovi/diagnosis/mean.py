@@ -273,7 +273,12 @@ def with_wrong_rate(case: Case, found: list[Symptom]) -> list[Symptom]:
         return found
     (z, run, share), view = max(runs, key=lambda pair: pair[0][0])
     severity = severity_past(share, margin)
-    if lead and has_lead:
+    # The run's size is the lead's only if it is in the lead's own view, or may be its echo.
+    if (
+        lead
+        and has_lead
+        and (view.name in (lead.view or view.name, FITTED) or lead.evidence > z**2 / 4)
+    ):
         raised = replace(lead, at_least=severity, evidence=max(lead.evidence, z**2 / 2))
         return [raised if s is lead else s for s in found]
     if run == (0, BINS - 1):

@@ -1,6 +1,6 @@
 """Error models: from what a fit assumes, and what is allowed, to its residuals and their nulls."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -47,6 +47,36 @@ def residuals_of(fit: Fit, allowed: frozenset[str], order: Ints) -> Residuals:
     if fit.y is None or (fit.family and type(fit.family) is Family):
         return _normal(fit, allowed, order)
     return _about_the_mean(fit, fit.y, allowed, order)
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Errors that no null model describes. Only a baseline can judge them."""
+
+    why: str
+
+    def residuals(self, fit: Fit, allowed: frozenset[str], order: Ints) -> Residuals:
+        raise CannotCheck(
+            f"{self.why} A baseline can judge it as it is: use assert_residuals_no_worse."
+        )
+
+
+class SamplingWeights:
+    """Weights that say how many rows each stands for, and may depend on its outcome."""
+
+    def residuals(self, fit: Fit, allowed: frozenset[str], order: Ints) -> Residuals:
+        assert fit.family is not None
+        assert fit.weights is not None
+        precision = fit.family.variance(fit.fitted).clip(_EDGE) ** -0.5
+        design = fit.design.scaled(precision) if fit.design else None
+        values = (fit.outcome - fit.fitted) * precision * fit.weights / fit.weights.mean()
+        return of_any_shape(
+            refitted(values, design),
+            allowed | SPREAD_AND_SHAPE | {DISPERSION, OUTLIERS},
+            design=design,
+            unit="weighted Pearson residual",
+            rate_margin=RATE_MARGIN if is_amount(fit.outcome) else None,
+        )
 
 
 def of_any_shape(values: Floats, allowed: frozenset[str], **more: Any) -> Residuals:

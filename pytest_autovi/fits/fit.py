@@ -36,6 +36,7 @@ class Residuals:
     axis: Floats | None = None  # to plot against, in place of the fitted values
     available: int | None = None  # how many nulls there are, if only so many
     keeps_dependence: bool = False  # whether the nulls' rows depend on each other as the data's do
+    clusters: tuple[Ints, ...] = ()  # each way in which they are cut into independent parts
     rate_margin: float | None = None  # a mean that is off by this share of itself matters
     # For claims that the plot doesn't show: each row's score, which averages zero or less if the
     # claim holds; and the symptoms that only this kind of model can name.

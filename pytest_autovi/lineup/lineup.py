@@ -33,6 +33,7 @@ class Lineup:
         self._real, self._draw, self._rescale, self._every_row = real, draw, rescale, every_row
         self._detectors = detectors
         self.weights = [weight for detector in detectors for weight in detector.weights]
+        self.names = [detector.name for detector in detectors for _ in detector.weights]
         self.is_costly = len(real) * len(self.weights) > _COSTLY_CELLS
         self._first_plots: list[Floats] = []  # in batches: the real plot, and the first nulls
         self._scored = 0

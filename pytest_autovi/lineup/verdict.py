@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats
 from pytest_autovi.detectors.plots import SCORE_PER_NAT
 from pytest_autovi.facts import Fact, Symptom
 from pytest_autovi.lineup.max_t import Outcome
 from pytest_autovi.lineup.severity import mvi, rank, severity_of
 from pytest_autovi.options import Options
 from pytest_autovi.patterns import MODERATE
-from pytest_autovi.result import Finding, Result, Sketch
+from pytest_autovi.result import Decisive, Finding, Result, Sketch
 
 # Within this factor of alpha, other rows or another seed could well give the other verdict.
 _CLOSE_P = 1.6
@@ -34,12 +34,15 @@ def conclude(
     outcome: Outcome,
     options: Options,
     views: Sequence[str],
+    statistics: Sequence[str],
     symptoms: Sequence[Symptom],
     notes: Sequence[Fact],
     sketch: Callable[[int, Sequence[Symptom]], Sketch],
     **fields: Any,
 ) -> Result:
     """The outcome's first statistics are the network's, one for each of `views`.
+
+    `statistics` names the detector of each.
 
     Each symptom's `at_least` is its settled severity. `sketch` takes the view to show, and the
     symptoms that are reported.
@@ -65,7 +68,12 @@ def conclude(
     ):
         notes.append(Fact("close_to_alpha"))
 
-    scores = _scores_in_view(outcome, standings, to_beat, len(views), shown).tolist()
+    scores, drawn = (outcome.scores[shown] * SCORE_PER_NAT).tolist(), sketch(shown, reported)
+    best = int(standings[:, 0].argmax())
+    if symptoms and standings[: len(views), 0].max() < to_beat:
+        limit = _as_score(outcome, best, to_beat) / SCORE_PER_NAT
+        decisive = Decisive(statistics[best], tuple(outcome.scores[best].tolist()), limit)
+        drawn = replace(drawn, decisive=decisive)
     return Result(
         passed=passed,
         alpha=options.alpha,
@@ -79,7 +87,7 @@ def conclude(
         findings=tuple(map(finding, reported)),
         remarks=tuple(notes),
         views=tuple(views),
-        sketch=sketch(shown, reported),
+        sketch=drawn,
         **fields,
     )
 
@@ -87,20 +95,3 @@ def conclude(
 def _as_score(outcome: Outcome, view: int, standing: Any) -> Any:
     centre, scale = outcome.centre[view].item(), outcome.scale[view].item()
     return SCORE_PER_NAT * (centre + scale * standing)
-
-
-def _scores_in_view(
-    outcome: Outcome, standings: Floats, to_beat: float, views: int, shown: int
-) -> Floats:
-    """Each plot's score in one view or, if higher, another detector's on that view's scale.
-
-    Past the threshold -log p grows with the divergence, and a score with its log.
-    """
-    scores = outcome.scores[shown] * SCORE_PER_NAT
-    if len(standings) == views:
-        return np.asarray(scores)
-    other = standings[views:].max(axis=0)
-    beyond = np.log1p(np.maximum(other - to_beat, 0) * (SCORE_PER_NAT / 2))
-    return np.asarray(
-        np.maximum(scores, _as_score(outcome, shown, np.minimum(other, to_beat)) + beyond)
-    )

@@ -18,6 +18,8 @@ _ROWS_PER_COEFFICIENT = 16
 # Crossed effects are absorbed by alternating projections, until a sweep changes this little.
 _SWEEP_TOLERANCE, _MAX_SWEEPS = 1e-3, 200
 
+EXACT = 1 - 1e-5  # the leverage of a row that is fitted exactly, and so has nothing to show
+
 
 @dataclass(frozen=True, eq=False)
 class Design:

@@ -60,6 +60,8 @@ class Page:
             vss = [*sketch.lineup_vss[1:], *[None] * (len(shown) - len(sketch.lineup_vss))]
             vss.insert(real, sketch.lineup_vss[0])
             early = " The test stopped early, so not all were scored." * (None in vss)
+            if sketch.decisive:
+                early += f" These are the network's scores, but {sketch.decisive.name} decided."
             labels = [str(k + 1) for k in range(len(shown))]
             more["lineup"] = ranking(
                 shown,

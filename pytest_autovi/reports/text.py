@@ -246,11 +246,18 @@ def summary(result: Result) -> str:
 def scores(result: Result) -> str:
     if result.vss is None or result.p_value is None:
         return ""
+    decisive = result.sketch.decisive
+    p = "" if decisive else f"p = {number(result.p_value, 3)}, "
     lines = [
         f"Observed visual signal strength: {result.vss:.3f} against {printable(result.view)} "
-        f"(p = {number(result.p_value, 3)}, MVI = {result.mvi:.1f})",
+        f"({p}MVI = {result.mvi:.1f})",
         *_distribution("Null", result.null_vss, ""),
     ]
+    if decisive:
+        lines.append(
+            f"The network didn't decide: {decisive.name} did, with {decisive.scores[0]:.1f} "
+            f"against {decisive.to_beat:.1f} to beat (p = {number(result.p_value, 3)})"
+        )
     if result.boot_p_value is not None and result.boot_fail_share is not None:
         more = f" (p = {number(result.boot_p_value)}); {percent(result.boot_fail_share)} would fail"
         lines += _distribution("Bootstrap", result.boot_vss, more)

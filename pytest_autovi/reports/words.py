@@ -207,6 +207,8 @@ _EFFECTS: dict[str, str | Callable[[Fact], str]] = {
     "serial": "residuals have a serial correlation of {correlation:.2f} at lag {lag}",
     "clustered": "residuals that share a {name:name} have a correlation of {correlation:2} "
     "({count:,} groups)",
+    "far_group": "one {name:name} is far from the others: its {count:rows}, at {rows:at}, have a "
+    "mean error of {error:+n}",
     "slopes": "the slope of {name:name} differs by {groups:name}: in 8 groups of 10 the residuals' "
     "own slope is {low:2} to {high:2}",
     "spatial": "neighbouring residuals have a correlation of {correlation:.2f} (Moran's I)",
@@ -271,6 +273,8 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
     "keep that dependence, and it is held to its mean.",
     "no_arrangement": "Dependence is allowed, but without time=, groups= or coords= the nulls take "
     "rows to be independent.",
+    "sampling_weights": "Its weights are taken for sampling or class weights, so the fit is held "
+    "to its weighted mean.",
     "quasi_likelihood": "The fit is quasi-likelihood, so overdispersion is allowed.",
     "variance_only": "The family gives only a variance function, so the fit is held to its mean.",
     "not_counts": "The outcomes aren't whole counts, so the model is held to its mean.",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.data.columns import Variable
@@ -33,7 +34,7 @@ class Arrangement:
                 )
             found["time"] = column.values
         if groups is not None:
-            found["groups_name"], column = _one_column(rows, groups, "groups")
+            found["groups_name"], column = _one_column(rows, _as_codes(groups), "groups")
             found["groups"] = codes_of(column.values)
         if coords is not None:
             axes = list(rows.columns(coords, "coords").values())
@@ -88,6 +89,18 @@ class Arrangement:
 
 def codes_of(values: Floats) -> Ints:
     return np.asarray(np.unique(values, return_inverse=True)[1])
+
+
+def _as_codes(labels: Any) -> Any:
+    """Ids of 16 digits or more would run together as floats."""
+    if isinstance(labels, pd.DataFrame):
+        return labels.apply(_as_codes)
+    if np.ndim(labels) != 1 or pd.api.types.infer_dtype(column := pd.Series(labels)) != "integer":
+        return labels
+    if column.abs().max() < 2**53:
+        return labels
+    codes = column.rank(method="dense")
+    return codes if isinstance(labels, pd.Series) else codes.to_numpy()
 
 
 def _tiles(coords: Floats, count: int) -> Ints:

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from scipy.signal import lfilter
 
 from pytest_autovi import (
     Baseline,
@@ -12,6 +14,9 @@ from pytest_autovi import (
     check_drift,
     check_no_worse,
     from_predictions,
+    plot_density,
+    plot_report,
+    vss,
 )
 
 N = 600
@@ -116,3 +121,44 @@ def test_a_wild_night_in_the_baseline_hides_no_gross_fault(rng):
     baseline = Baseline.of(fit(old), period=old.day)
     assert check_drift(fit(rows(rng)), baseline=baseline)
     assert not check_drift(fit(FAULTS["halved"](rows(rng))), baseline=baseline)
+
+
+def test_hac_errors_excuse_no_gross_curve_in_time(rng):
+    t = np.linspace(0, 1, 200)
+    model = sm.OLS(400 * (t - 0.5) ** 2 + rng.normal(size=200), sm.add_constant(t))
+    result = check(model.fit(cov_type="HAC", cov_kwds={"maxlags": 2}))
+    assert result.findings[0].pattern == "non-linearity"
+
+
+def test_dependence_is_tested_with_a_missing_date_and_with_long_ids(rng):
+    x, group = rng.normal(size=600), np.arange(600) % 100
+    days = pd.date_range("2024", periods=600).where(np.arange(600) != 5)
+    y = pd.Series(x + lfilter([1], [1, -0.9], rng.normal(size=600)), days)
+    assert check(sm.OLS(y, sm.add_constant(x)).fit()).findings[0].pattern == "dependence"
+    grouped = sm.OLS(x + 2 * rng.normal(size=100)[group] + rng.normal(size=600), sm.add_constant(x))
+    result = check(grouped.fit(), groups=group + 890141032111185100)
+    assert result.findings[0].effect.count == 100
+
+
+def test_one_far_group_of_a_mixed_model_is_named(rng):
+    group, x = np.repeat(np.arange(60), 8), rng.normal(size=480)
+    y = x + np.r_[9, rng.normal(size=59)][group] + rng.normal(size=480)
+    result = check(sm.MixedLM(y, sm.add_constant(x), group).fit())
+    assert result.findings[0].rows == tuple(range(8))
+    assert plot_report(result).axes
+
+
+def test_the_score_is_the_networks_and_the_deciding_test_is_named(rng):
+    x = rng.normal(size=300)
+    model = sm.OLS(x + lfilter([1], [1, -0.7], rng.normal(size=300)), sm.add_constant(x)).fit()
+    result = check(model, time=np.arange(300), against="fitted", alpha=0.01)
+    assert result.vss == pytest.approx(vss(model.fittedvalues, model.resid), abs=0.05)
+    assert "the test of dependence did" in str(result)
+    assert "test of dependence" in plot_density(result).axes[0].get_xlabel()
+
+
+def test_rows_that_are_fitted_exactly_are_no_unequal_spread(rng):
+    firm, x = np.r_[np.arange(240) // 4, 60:120], rng.normal(size=300)
+    frame = pd.DataFrame({"f": firm, "x": x, "y": x + 0.6 * x**2 + rng.normal(size=300)})
+    result = check(sm.OLS.from_formula("y ~ x + C(f)", frame).fit())
+    assert result.findings[0].pattern == "non-linearity"

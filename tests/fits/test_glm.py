@@ -135,3 +135,45 @@ def test_a_fit_with_an_intercept_is_never_told_to_add_one(rng):
             sm.Logit(rng.binomial(1, expit(X[:, 1])), X).fit(disp=0), alpha=0.9, min_severity="weak"
         )
         assert "an intercept" not in [finding.advice for finding in result.findings]
+
+
+@pytest.mark.parametrize("kind", ["survey", "class"])
+def test_sampling_weights_are_held_to_the_weighted_mean(kind):
+    def model(rng, bend=0.0, n=600):
+        x = rng.normal(size=n)
+        y = rng.binomial(1, 1 / (1 + np.exp(1.5 - x - bend * x**2)))
+        X, family = sm.add_constant(x), sm.families.Binomial()
+        if kind == "class":
+            return sm.GLM(y, X, family, var_weights=1 + 4 * y).fit()
+        return sm.GLM(y, X, family, freq_weights=rng.lognormal(3, 0.8, n)).fit(cov_type="HC0")
+
+    assert holds_level(model, 40)
+    assert check(model(np.random.default_rng(0), 0.7, 3000)).findings[0].pattern == "non-linearity"
+
+
+def test_person_time_rows_are_refused_and_their_sums_are_checked(rng):
+    group = np.arange(3000) % 30
+    event, end = rng.exponential(8 * np.exp(-group / 20)), rng.uniform(0, 3, 3000)
+    y, time = 1.0 * (event < end), np.minimum(event, end)
+    poisson = sm.families.Poisson()
+    with pytest.raises(CannotCheck, match="Sum the events"):
+        check(sm.GLM(y, sm.add_constant(group), poisson, exposure=time).fit())
+    events, exposure = (np.bincount(group, v) for v in (y, time))
+    summed = sm.GLM(events, sm.add_constant(np.arange(30)), poisson, exposure=exposure).fit()
+    assert check(summed, alpha=0.002)
+
+
+def test_overdispersion_shows_in_a_small_table(rng):
+    group = np.arange(72) % 6
+    counts = rng.negative_binomial(8 + 4 * group, 2 / 3, (60, 72))
+    models = (sm.GLM(y, np.eye(6)[group], sm.families.Poisson()).fit() for y in counts)
+    assert sum(not check(model, min_severity="weak") for model in models) >= 24
+
+
+def test_a_wrong_variance_function_is_no_curve(rng):
+    def pattern(x):
+        y = rng.gamma(np.exp(2.5 + 0.7 * x) / 5, 5)
+        model = sm.GLM(y, sm.add_constant(x), sm.families.Gamma(sm.families.links.Log()))
+        return check(model.fit()).findings[0].pattern
+
+    assert [*map(pattern, rng.normal(size=(8, 2000)))].count("heteroskedasticity") >= 5

@@ -1,17 +1,16 @@
 """Anything with `predict`, on rows that it was not trained on."""
 
 import sys
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pytest_autovi.arrays import Ints
 from pytest_autovi.data.frames import by_name, columns_of, copy_of, is_dmatrix
 from pytest_autovi.data.predicted import has_several
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.fits.errors import Unknown
 from pytest_autovi.fits.families import Family
-from pytest_autovi.fits.fit import Fit, Residuals
+from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.kinds import columns
 from pytest_autovi.fits.kinds.held_out import predictions_fit
 from pytest_autovi.fits.kinds.new_rows import predicted
@@ -37,6 +36,10 @@ def held_out(estimator: Any, X: Any, y: Any, family: str | None) -> Fit | Severa
     predictions, name = predicted(estimator, rows, as_frame=False), f"{objective.name}, held out"
     if objective.quantiles and not family:
         return columns.of_quantiles(y, predictions, features, objective.quantiles, name)
+    why = (
+        f"{objective.name} has a robust loss ({objective.robust_loss}), so it doesn't claim to "
+        "predict the mean or a quantile."
+    )
     make = columns.of_outputs if has_several(predictions) else predictions_fit
     return make(
         y,
@@ -45,7 +48,7 @@ def held_out(estimator: Any, X: Any, y: Any, family: str | None) -> Fit | Severa
         Family.named(family) if family else None,
         name,
         quantile=objective.quantile or next(iter(objective.quantiles), None),
-        errors=_NoClaim(objective.name, objective.robust_loss) if objective.robust_loss else None,
+        errors=Unknown(why) if objective.robust_loss else None,
     )
 
 
@@ -87,17 +90,3 @@ def _trained_columns(estimator: Any) -> list[str]:
         inner = getattr(estimator, "regressor_", None)
         return [] if inner is None else _trained_columns(inner)
     return [] if str(names[0]) == "Column_0" else [str(name) for name in names]
-
-
-@dataclass(frozen=True)
-class _NoClaim:
-    """A robust loss aims at neither the mean nor a quantile. Only a baseline can judge it."""
-
-    name: str
-    loss: str
-
-    def residuals(self, fit: Fit, allowed: frozenset[str], order: Ints) -> Residuals:
-        raise CannotCheck(
-            f"{self.name} has a robust loss ({self.loss}), so it doesn't claim to predict the mean "
-            "or a quantile. Hold it to a baseline instead, with assert_residuals_no_worse."
-        )

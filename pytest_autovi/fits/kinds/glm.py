@@ -15,7 +15,7 @@ from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
 from pytest_autovi.fits import families
 from pytest_autovi.fits.counts import is_whole
-from pytest_autovi.fits.errors import is_binary
+from pytest_autovi.fits.errors import SamplingWeights, Unknown, is_binary
 from pytest_autovi.fits.families import LEAST_ALPHA, Family
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.kinds import new_rows, stored
@@ -26,6 +26,12 @@ from pytest_autovi.patterns import DISPERSION, SPREAD_AND_SHAPE
 _BY_POWER = {0: Family, 1: families.Poisson, 2: families.Gamma, 3: families.InverseGaussian}
 _BY_NAME = {"Gaussian": Family, "Binomial": families.Binomial}
 _BY_NAME |= {kind.__name__: kind for kind in _BY_POWER.values()}
+_SHORTER_SDS = 2.0
+_PERSON_TIME = (
+    "The outcome is 0 or 1, and events have short exposures, as in a person-time model, where an "
+    "event ends its row's exposure. Such rows aren't Poisson counts. Sum the events and the "
+    "exposure over rows with like predictors, and check that fit."
+)
 
 
 def in_sample(results: Any) -> Fit:
@@ -39,12 +45,21 @@ def in_sample(results: Any) -> Fit:
     family = our_family(results, mu)
     fields |= claims(results, family, fields)
 
-    weights, repeats = _weights(model, y, family)
+    if (sampling := _sampling_weights(results, y, family)) is None:
+        weights, repeats = _weights(model, y, family)
+    else:
+        weights, repeats = sampling, (sampling > 0) * 1.0
+        fields |= {
+            "errors": SamplingWeights(),
+            "notes": (*fields["notes"], Fact("sampling_weights")),
+        }
+    if family.name == "poisson" and _events_end_exposure(y, mu, offset):
+        fields["errors"] = Unknown(_PERSON_TIME)
     if (repeats != 1).any():
         kept = np.repeat(np.arange(len(y)), repeats.astype(np.intp))
         fields = taken(fields, kept)
         y, exog, offset, weights = y[kept], exog[kept], offset[kept], weights[kept]
-    if family.is_count and not is_whole(y * weights):
+    if family.is_count and sampling is None and not is_whole(y * weights):
         fields["allow"] |= SPREAD_AND_SHAPE
         fields["notes"] += (Fact("not_counts"),)
     kind = type(model).__name__
@@ -100,7 +115,7 @@ def mean_fit(
     family.validate(y, mu, list)
     weighted = bool((weights != 1).any())
     resid = y - mu
-    if weighted and type(family) is Family:
+    if weighted and type(family) is Family and "errors" not in fields:
         resid, design = resid * np.sqrt(weights), design.scaled(np.sqrt(weights))
         fields["unit"] = "weighted residual"
     given = weights if weighted else None
@@ -179,6 +194,27 @@ def require_finished(results: Any, y: Floats, mu: Floats) -> None:
     if not np.isfinite(mu).all():
         raise CannotCheck("The fit has predictions that aren't finite: it did not converge.")
     stored.require_converged(results)
+
+
+def _sampling_weights(results: Any, y: Floats, family: Family) -> Floats | None:
+    """A 0/1 outcome has no variance to weigh. And robust errors take each row once, however often
+    its frequency weight says that it occurs."""
+    model, ones = results.model, np.ones(len(y))
+    given, repeats = (ones * getattr(model, name, 1) for name in ("var_weights", "freq_weights"))
+    trials = ones * getattr(model, "n_trials", 1)
+    is_robust = stored.declared(results)["allow"] >= SPREAD_AND_SHAPE
+    is_event = family.name == "binomial" and is_binary(y, trials)
+    if (is_robust and (repeats != 1).any()) or (is_event and np.ptp(given) > 0):
+        return np.asarray(given * repeats * trials)
+    return None
+
+
+def _events_end_exposure(y: Floats, mu: Floats, offset: Floats) -> bool:
+    """Whether 0/1 events come with far shorter exposures than the model gives them."""
+    if not (np.ptp(offset) and is_binary(y, None)):
+        return False
+    apart = offset - np.average(offset, weights=mu)
+    return bool((y - mu) @ apart < -_SHORTER_SDS * np.sqrt(mu @ apart**2))
 
 
 def _weights(model: Any, y: Floats, family: Family) -> tuple[Floats, Floats]:

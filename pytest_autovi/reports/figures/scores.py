@@ -1,6 +1,7 @@
 """Panels of the test itself: the lineup, its scores, and what the network saw."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from pytest_autovi.reports.figures.colours import BOOT, FAINT, INK, MUTED, NULL,
 from pytest_autovi.reports.figures.grid import ACROSS, CELL, Plot, laid_out
 from pytest_autovi.reports.figures.residuals import plain_scatter
 from pytest_autovi.reports.figures.style import PLAIN, heading, legend, style
-from pytest_autovi.result import Result
+from pytest_autovi.result import Decisive, Result
 from pytest_autovi.views.bins import BINS
 from pytest_autovi.vision.attention import attention as occlusion
 from pytest_autovi.vision.network import network
@@ -65,21 +66,27 @@ def lineup(
     ax.plot(*np.concatenate(others, axis=1), "o", color="#444444", **dots)
 
 
-def density(ax: Axes, result: Result, title: str = "Scores") -> None:
+def _deciding(result: Result) -> Decisive:
+    if decisive := result.sketch.decisive:
+        return replace(decisive, name=f"score in {decisive.name}")
     assert result.vss is not None
     assert result.threshold is not None
-    style(ax, title, "visual signal strength")
-    samples = [(np.array(result.null_vss), NULL, f"{len(result.null_vss):,} nulls", "")]
-    if result.boot_vss:
+    return Decisive("visual signal strength", (result.vss, *result.null_vss), result.threshold)
+
+
+def density(ax: Axes, result: Result, title: str = "Scores") -> None:
+    test = _deciding(result)
+    (observed, *nulls), to_beat = test.scores, test.to_beat
+    style(ax, title, test.name)
+    samples = [(np.array(nulls), NULL, f"{len(nulls):,} nulls", "")]
+    if result.boot_vss and not result.sketch.decisive:
         samples.append((np.array(result.boot_vss), BOOT, "bootstrap", "///"))
     for scores, colour, label, hatch in samples:
         grid = np.linspace(scores.min() - 0.4, scores.max() + 0.4, 160)
         height = np.exp(log_density(scores, grid))
         ax.fill_between(grid, height, fc=(colour, 0.3), ec=colour, label=label, hatch=hatch)
-    ax.axvline(
-        result.threshold, color=INK, lw=1.2, ls="--", label=f"to beat {result.threshold:.2f}"
-    )
-    ax.axvline(result.vss, color=REAL, lw=2.4, label=f"observed {result.vss:.2f}")
+    ax.axvline(to_beat, color=INK, lw=1.2, ls="--", label=f"to beat {to_beat:.2f}")
+    ax.axvline(observed, color=REAL, lw=2.4, label=f"observed {observed:.2f}")
     ax.set_ylim(bottom=0)
     ax.set_yticks([])
     ax.spines["left"].set_visible(False)
@@ -87,11 +94,10 @@ def density(ax: Axes, result: Result, title: str = "Scores") -> None:
 
 
 def rank(ax: Axes, result: Result) -> None:
-    assert result.vss is not None
-    assert result.threshold is not None
-    nulls = np.sort(result.null_vss)[::-1]
-    place = int((nulls >= result.vss).sum()) + 1
-    style(ax, f"Rank {place:,} of {len(nulls) + 1:,}", "rank", "visual signal strength")
+    test = _deciding(result)
+    observed, nulls = test.scores[0], np.sort(test.scores[1:])[::-1]
+    place = int((nulls >= observed).sum()) + 1
+    style(ax, f"Rank {place:,} of {len(nulls) + 1:,}", "rank", test.name)
     ranks, shown = np.arange(1, len(nulls) + 1), slice(None, None, -(-len(nulls) // 400))
     width = min(300 / len(ranks[shown]), 8)
     ax.vlines(
@@ -103,9 +109,9 @@ def rank(ax: Axes, result: Result) -> None:
         lw=width,
         label="nulls",
     )
-    ax.vlines(place, 0, result.vss, color=REAL, lw=max(width, 2))
-    ax.plot(place, result.vss, "D", color=REAL, label="observed")
-    ax.axhline(result.threshold, color=INK, lw=1.2, ls="--", label="to beat")
+    ax.vlines(place, 0, observed, color=REAL, lw=max(width, 2))
+    ax.plot(place, observed, "D", color=REAL, label="observed")
+    ax.axhline(test.to_beat, color=INK, lw=1.2, ls="--", label="to beat")
     ax.set_ylim(bottom=0)
     legend(ax)
 
