@@ -54,13 +54,18 @@ def riders() -> pd.DataFrame:
 SETS: dict[str, Callable[[], pd.DataFrame]] = {
     "births": births,
     "births, 3 horizons": lambda: births((1, 8, 15)),
+    "births, as 80% intervals": lambda: births().assign(half=lambda f: 1.55 * f.predicted**0.5),
     "employment": employment,
     "riders": riders,
 }
 
 
 def _fit(frame: pd.DataFrame) -> object:
-    return from_predictions(frame.y, frame.predicted, X=frame.drop(columns=["y", "predicted"]))
+    X = frame.drop(columns=["y", "predicted", "half"], errors="ignore")
+    if "half" not in frame:
+        return from_predictions(frame.y, frame.predicted, X=X)
+    bounds = np.c_[frame.predicted - frame.half, frame.predicted + frame.half]
+    return from_predictions(frame.y, bounds, X=X, interval=0.8)
 
 
 def _names(result: Result, series: str) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 def number(value: float, digits: int = 3) -> str:
     """Rounded to `digits` significant digits, in plain notation at everyday sizes."""
     if not 1e-4 <= abs(value) < 1e12:
-        return f"{value:.{digits}g}"
+        return f"{value + 0.0:.{digits}g}"
     decimals = digits - 1 - math.floor(math.log10(abs(value)))
     grouping = "," if abs(value) >= 10_000 else ""  # so that a year looks like one
     text = f"{round(value, decimals):{grouping}.{max(decimals, 0)}f}"

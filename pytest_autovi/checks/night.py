@@ -27,6 +27,7 @@ from pytest_autovi.compare.verdict import Departure, conclude
 from pytest_autovi.data.columns import FITTED
 from pytest_autovi.errors import CannotCheck, choices, too_few_rows
 from pytest_autovi.facts import Fact
+from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.losses import SQUARED
 from pytest_autovi.options import ROW_LIMITS, Options
 from pytest_autovi.patterns import BROKEN_INPUT
@@ -150,7 +151,7 @@ class Night:
         return NightOfErrors(
             comparison,
             lines[lines.rows > 0],
-            [*inputs.feeds],
+            [name for name in inputs.feeds if name not in OF_PREDICTIONS],
             self.blank.label,
             self._past,
             inputs.growth,
@@ -264,7 +265,7 @@ class Night:
             notes.append(Fact("unlabelled", count=tally.rows - int(tally.overall.rows)))
         if not any(departure.pattern == BROKEN_INPUT for departure in failed):
             notes += [Fact("expected_error", rmse=expected)] if expected and not errors else []
-            notes.append(self._inputs.movement())
+            notes += [*self._inputs.series_gone(), self._inputs.movement()]
         return notes
 
     def _entry(self, result: Result) -> Entry:
@@ -279,6 +280,7 @@ class Night:
             metrics={
                 k: float(f"{v:.6g}") for k, v in (result.metrics or {}).items() if has_figures
             },
+            metric=reference.losses.nightly_metric,
             band=_band(reference, int(overall.rows) or self.tally.rows),
             finding="".join(finding.title for finding in result.findings[:1]),
             labelled=round(float(overall.rows) / self.tally.rows, 3) if result.metrics else 0.0,
@@ -297,16 +299,17 @@ def _may_be_ordinary(departure: Departure) -> bool:
 
 
 def _band(reference: Reference, rows: int) -> tuple[float, float, float] | None:
-    """Where 95% of ordinary nights' RMSEs lie, with the baseline's own between."""
+    """Where 95% of ordinary nights' metrics lie, with the baseline's own between."""
     errors = reference.stored.errors
     if errors is None or errors.refusal:
         return None
-    centre = usual = math.log(float(reference.overall.mean(SQUARED)))
-    variance = errors.noise[SQUARED] * (1 / rows + 1 / reference.stored.rows)
+    metric = Metric.named(reference.losses.nightly_metric)
+    centre = usual = math.log(float(reference.overall.mean(metric.loss)))
+    variance = errors.noise[metric.loss] * (1 / rows + 1 / reference.stored.rows)
     if reference.nights:
-        centre, variance = reference.nights.centre_and_variance(SQUARED)
+        centre, variance = reference.nights.centre_and_variance(metric.loss)
     reach = min(2 * math.sqrt(variance), 18)
     low, middle, high = (
-        float(f"{math.exp(v / 2):.4g}") for v in (centre - reach, usual, centre + reach)
+        float(f"{math.exp(v * metric.power):.4g}") for v in (centre - reach, usual, centre + reach)
     )
     return low, middle, high

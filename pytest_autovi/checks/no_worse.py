@@ -25,6 +25,7 @@ from pytest_autovi.compare.verdict import Departure, conclude
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
 from pytest_autovi.fits.fit import Fit
+from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.partitions import Batches
 from pytest_autovi.options import NO_WORSE_OPTIONS, Options
 from pytest_autovi.result import Result
@@ -101,9 +102,8 @@ def _check_one(
             batches.fold(Scored.of, operator.add).renamed(renamed),
         )
     whole = _pull_request(reference, today.tally, today.shown, both, settings)
-    whole = replace(
-        whole, views=[name for name in reference.views(settings.against) if today.is_there(name)]
-    )
+    asked = (name for name in reference.views(settings.against) if name not in OF_PREDICTIONS)
+    whole = replace(whole, views=[*filter(today.is_there, asked)])
     overlap = _of_overlap(reference, today, settings)
     notes = [
         *today.notes(reference.stored),
@@ -141,7 +141,8 @@ def _pull_request(
     metric = Metric.chosen(reference.stored, options.metric, own.name if own else "rmse")
     margin = MARGIN if options.margin is None else options.margin
     comparison = Comparison(reference, tally, metric, margin, options, shown)
-    names = reference.stored.view_names
+    # Two models put different rows in a bin of these, as of their predictions.
+    names = [name for name in reference.stored.view_names if name not in OF_PREDICTIONS]
     views = [names[0], *(name for name in names[1:] if name in (options.against or [name]))]
     return PullRequest(comparison, Overlap.of(reference.stored, tally), views, both)
 

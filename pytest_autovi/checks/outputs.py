@@ -6,12 +6,14 @@ from dataclasses import replace
 from pytest_autovi.data.columns import FITTED
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
+from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.lineup.severity import rank
 from pytest_autovi.options import Options
 from pytest_autovi.patterns import BROKEN_INPUT, INPUT_SHIFT, LEVEL_GONE
 from pytest_autovi.result import Finding, Result
 
 _OF_INPUTS = (BROKEN_INPUT, INPUT_SHIFT, LEVEL_GONE)
+_OF_EACH = ("too_good", "too_small_to_fail", "labels_late", "limits_unused")
 _MOST_FINDINGS = 12
 
 
@@ -51,7 +53,10 @@ def _merged(results: dict[str, Result], alpha: float, count: int) -> Result:
     findings: dict[tuple[str, str, str | None], Finding] = {}
     for name in names:
         for finding in results[name].findings:
-            is_shared = finding.pattern in _OF_INPUTS and finding.view != FITTED
+            is_shared = finding.pattern in _OF_INPUTS and finding.view not in (
+                FITTED,
+                *OF_PREDICTIONS,
+            )
             output = None if is_shared else name
             findings.setdefault(
                 (finding.pattern, finding.view, output), replace(finding, output=output)
@@ -60,7 +65,7 @@ def _merged(results: dict[str, Result], alpha: float, count: int) -> Result:
     remarks = {note.code: note for note in leading.remarks}
     for name in names[1:]:
         for note in results[name].remarks:
-            if note.code in ("too_good", "too_small_to_fail") and leading.passed:
+            if note.code in _OF_EACH and leading.passed:
                 remarks[f"{note.code} {name}"] = Fact("of_output", name=name, note=note)
     p_values = [result.p_value for result in results.values() if result.p_value is not None]
     return replace(

@@ -34,6 +34,8 @@ def row_sds(case: Case, reported: Sequence[Symptom]) -> Floats | None:
 def rates_of(case: Case, view: View, sds: Floats, rows: Ints, lineup: Floats) -> Rates:
     """`lineup` holds each plot's residuals on those rows, the real one first."""
     observed, predicted, measure = case.measured
+    if measure == "coverage":  # as in the test, an outcome that equals the quantile is no error
+        observed = predicted + case.residuals.values
     weights = np.ones(case.fit.n) if case.fit.weights is None else case.fit.weights
     events = predicted.sum()
     events = min(events, case.fit.n - events) if case.residuals.chance is not None else events

@@ -12,10 +12,9 @@ from pytest_autovi.checks.lineups import Lineups
 from pytest_autovi.checks.notes import notes_on, require_something_checked
 from pytest_autovi.checks.outputs import check_each
 from pytest_autovi.checks.sketch import sketch_of
-from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED
 from pytest_autovi.diagnosis.diagnose import diagnose
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.facts import Symptom
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.losses import metrics_of
 from pytest_autovi.fits.partitions import Partitions
@@ -97,12 +96,7 @@ def check(
         return _check_one(fits, options)
     checks: Any = {name: partial(_check_one, fit) for name, fit in fits.parts().items()}
     result = replace(check_each(checks, options), model=fits.name)
-    if not (fits.joint and fits.joint.joint):
-        return result
-    crossed = fits.joint.joint.crossed
-    notes = [Fact("crossed", count=len(crossed), rows=tuple(crossed[:MOST_ROWS_NAMED].tolist()))]
-    remarks = (*notes, *result.remarks) if len(crossed) else result.remarks
-    return replace(result, metrics=metrics_of(fits.joint), remarks=remarks)
+    return replace(result, metrics=metrics_of(fits.joint)) if fits.joint else result
 
 
 def _check_one(fit: Fit, options: Options) -> Result:

@@ -18,6 +18,7 @@ from pytest_autovi.compare.segments import SegmentVerdicts, bonferroni, in_order
 from pytest_autovi.compare.table import Plan, Tally
 from pytest_autovi.compare.verdict import Departure
 from pytest_autovi.facts import Fact
+from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.patterns import LEVEL_GONE
 from pytest_autovi.result import Change
 
@@ -134,7 +135,8 @@ class PullRequest:
             for k, v in self._gone.items()
             if k not in failed
         ]
-        asked = self.comparison.reference.views(self.comparison.options.against)
+        views = self.comparison.reference.views(self.comparison.options.against)
+        asked = [name for name in views if name not in OF_PREDICTIONS]
         if not has_ids and (lost := [name for name in asked if name not in self._comparable]):
             notes.append(Fact("views_gone", names=lost))
         return notes

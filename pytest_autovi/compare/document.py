@@ -27,8 +27,7 @@ class MadeFrom(Part, frozen=True, kw_only=True):
     target: str | None
     weighted: bool
     quantile: float | None = None
-    quantiles: tuple[float, ...] = ()  # where there is a column for each
-    is_interval: bool = False
+    interval: float | None = None  # its coverage
     classes: int = 0  # how many, if over two
 
     @classmethod
@@ -40,9 +39,8 @@ class MadeFrom(Part, frozen=True, kw_only=True):
             target=fit.target,
             weighted=fit.weights is not None,
             quantile=fit.quantile,
-            quantiles=joint.quantiles if joint else (),
-            is_interval=bool(joint and joint.is_interval),
-            classes=joint.predictions.shape[1] if joint and not joint.quantiles else 0,
+            interval=joint.coverage if joint else None,
+            classes=len(joint.classes) if joint else 0,
         )
 
     def require_like(self, other: "MadeFrom", this: str, that: str) -> None:
@@ -54,16 +52,9 @@ class MadeFrom(Part, frozen=True, kw_only=True):
                 )
 
     @property
-    def coverages(self) -> tuple[float, ...]:
-        """Of its intervals, the narrowest first."""
-        return tuple(round(2 * q - 1, 9) for q in self.quantiles if q > 0.5 and self.is_interval)
-
-    @property
     def _predicted(self) -> str:
-        if self.is_interval:
-            return f"an interval of {' and '.join(f'{100 * c:g}%' for c in self.coverages)}"
-        if self.quantiles:
-            return f"the quantiles {', '.join(f'{q:g}' for q in self.quantiles)}"
+        if self.interval:
+            return f"an interval of {100 * self.interval:g}%"
         if self.classes:
             return f"{self.classes} classes"
         return f"the {self.quantile:g} quantile" if self.quantile else "the mean"

@@ -24,8 +24,9 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     verdict: str
     rows: int = 0
     metrics: dict[str, float] = {}
-    band: tuple[float, float, float] | None = None  # of the baseline's RMSE: low, usual, high
+    band: tuple[float, float, float] | None = None  # of the baseline: low, usual, high
     finding: str = ""
+    metric: str = "rmse"  # of the band
     folder: str = ""  # the baseline's, from the history's own
     output: str = ""  # if the baseline has several
     fingerprint: str = ""  # of the baseline's figures
@@ -143,11 +144,13 @@ def in_time_order(entries: list[Entry]) -> list[Entry]:
 
 def trend(entries: list[Entry]) -> Fact:
     entries = in_time_order(entries)
+    metric = next((entry.metric for entry in reversed(entries) if entry.band), "rmse")
     return Fact(
         "history",
         labels=[entry.label for entry in entries],
         verdicts=[entry.verdict for entry in entries],
-        rmse=[entry.metrics.get("rmse") for entry in entries],
-        bands=[entry.band for entry in entries],
+        metric=metric,
+        values=[entry.metrics.get(metric) for entry in entries],
+        bands=[entry.band if entry.metric == metric else None for entry in entries],
         findings=[entry.finding for entry in entries],
     )

@@ -14,6 +14,7 @@ from pytest_autovi.compare.scan import BIAS_STEP
 from pytest_autovi.compare.summary import metrics_of
 from pytest_autovi.compare.table import CAPPED, ERROR, Sums
 from pytest_autovi.facts import Fact
+from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.losses import ABSOLUTE, SQUARED
 
 _WIDER = 1.5  # a range, a spread or a cap that grew by this factor lets far more through
@@ -54,7 +55,11 @@ def loosenings(old: Document, new: Document) -> Iterator[Fact]:
     after = {view.name: view for view in new.views}
     if gone := [name for name in old.view_names if name not in after]:
         yield Fact("views_dropped", names=gone)
-    pairs = [(view, after[view.name]) for view in old.views if view.name in after]
+    pairs = [
+        (view, after[view.name])
+        for view in old.views
+        if view.name in after and view.name not in OF_PREDICTIONS
+    ]
     for statistic, names in _wider_inputs(pairs).items():
         yield Fact("inputs_loosened", statistic=statistic, names=names)
     grown = [found for pair in pairs[1:] for found in _worse_segments(*pair)]

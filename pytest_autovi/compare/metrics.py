@@ -62,7 +62,7 @@ class Metric:
             name = getattr(asked, "__name__", metric.name)
             raise CannotCheck(
                 f"metric={name!r} needs a baseline that was made with {_NEEDS[metric.name]}. "
-                "Make it again."
+                "Make it so, or choose another metric."
             )
         return metric
 
@@ -112,9 +112,9 @@ class Losses:
         )
 
     def error(self, y: Floats, mu: Floats, joint: Joint | None) -> Floats:
-        """What averages zero if the predictions are right. A tie with a quantile counts half."""
+        """What averages zero if the predictions are right. A tie is on a quantile's inner side."""
         if self.quantile:
-            misses = joint.misses() if joint else (1 + np.sign(y - mu)) / 2
+            misses = joint.misses() if joint else (y > mu) | ((y == mu) & (self.quantile < 0.5))
             return np.asarray(misses - (1 - self.quantile))
         return np.asarray(y - mu)
 

@@ -216,6 +216,15 @@ class NightOfInputs:
             found += [] if limit is None else [feed.past_shift(limit)]
         return list(filter(None, found))
 
+    def series_gone(self) -> list[Fact]:
+        """Too few to fail, of levels that have a row every night."""
+        return [
+            Fact("levels_left", name=name, names=measure.effect.names)
+            for name, feed in self.feeds.items()
+            for measure in feed.measures
+            if measure.statistic == GONE and feed.column.inputs.roster and measure.effect.names
+        ]
+
     def movement(self) -> Fact:
         """The columns that moved beyond chance, by how much they should move the errors."""
         moves = []

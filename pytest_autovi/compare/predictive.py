@@ -12,6 +12,7 @@ from pytest_autovi.compare.document import Column, Errors, Periods
 from pytest_autovi.compare.metrics import Losses, Metric
 from pytest_autovi.compare.scan import Scan, Segments, degree, has_rows, volume_growth
 from pytest_autovi.compare.table import ERROR, WEIGHT, Sums
+from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.losses import ABSOLUTE, SQUARED
 
 # A period is wild, and set aside, if its log error is this many robust SDs above the median.
@@ -144,6 +145,7 @@ def worst_segments(
 ) -> tuple[tuple[float, float], ...]:
     """The centre and SD of the scan's largest scores, with each period held to all the others."""
     segments = Segments.of_columns(views, losses, is_rounded=False)
+    is_own = ~np.isin(segments.names, OF_PREDICTIONS)[segments.view]
     total, first, found = cells.total(), slice(0, views[0].axis.size), []
     whole = segments.members @ total.values
     for period in cells.values:
@@ -152,7 +154,12 @@ def worst_segments(
         growth = volume_growth(total[first].total(), cells.like(period)[first].total())
         allowed = np.maximum(volume_growth(old, new), growth)
         scan = Scan(
-            segments, old, new, has_rows(old, new) & (old.column(WEIGHT) > 0), losses, allowed
+            segments,
+            old,
+            new,
+            has_rows(old, new) & is_own & (old.column(WEIGHT) > 0),
+            losses,
+            allowed,
         ).among_series()
         z, is_series = scan.worse_z(metric), segments.is_series
         of_series = [z[is_series].max()] if is_series.any() else []

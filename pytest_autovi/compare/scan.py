@@ -14,12 +14,15 @@ from pytest_autovi.compare.document import Column
 from pytest_autovi.compare.metrics import Losses, Metric
 from pytest_autovi.compare.table import ERROR, GIVEN, NEGATIVE, SQUARES, VOLUME, WEIGHT, Sums
 from pytest_autovi.facts import Region
+from pytest_autovi.fits.joint import INTERVAL_SCORE
 from pytest_autovi.fits.losses import ABSOLUTE, SQUARED
 from pytest_autovi.result import Segment
 
 # A stored mean is rounded in steps of up to this many times what one ordinary row adds to it.
 LOSS_STEP, BIAS_STEP, FINEST_STEP = 3.0, 3.0, 1e-3
 _ODD_SHARE = 0.02
+# These losses leap at any miss, so that one row of them says little.
+_OF_MISSES, _NOISE_OF_MISSES = ("pinball", INTERVAL_SCORE), 4.0
 _MANY_LEVELS, _MANY_CODES = 19, 40  # fewer whole numbers are more often hours or days
 _LEAST_NOISE = 0.5  # no loss varies less from row to row than that of normal errors
 
@@ -92,10 +95,10 @@ class Segments:
     @cached_property
     def with_plain_series(self) -> "Segments":
         """Series are scored as if their errors were normal, and held to the periods' worst."""
-        noise = {
-            loss: np.where(self.is_series, np.minimum(v, degree(loss) or 1), v)
-            for loss, v in self.noise.items()
-        }
+        noise = dict(self.noise)
+        for loss, v in self.noise.items():
+            plain = _NOISE_OF_MISSES if loss in _OF_MISSES else np.minimum(v, degree(loss) or 1)
+            noise[loss] = np.where(self.is_series, plain, v)
         shift, growth = self.between
         return replace(self, noise=noise, between=np.array([shift, growth * ~self.is_series]))
 
@@ -124,6 +127,7 @@ class Scan:
     share: float = 1.0  # of an unpaired comparison's variance that pairing leaves
     periods: int = 1  # how many today's rows span
     partly_labelled: bool = False
+    has_series: bool = False
 
     def among_series(self) -> "Scan":
         """Series share a night's weather, so each may err by as much more as most of them do."""
@@ -134,13 +138,14 @@ class Scan:
             own = slice(*segments.starts[view : view + 2])
             if np.count_nonzero(is_known[own]) > RANGES:
                 allowed[own] *= max(float(np.median(ratios[own][is_known[own]])), 1)
-        return replace(self, allowed=allowed, segments=segments.with_plain_series)
+        return replace(self, allowed=allowed, segments=segments.with_plain_series, has_series=True)
 
     def worse_z(self, metric: Metric) -> Floats:
         """By the metric's own loss or by the absolute error, which a long tail can't blunt."""
-        return np.asarray(
-            np.max([self._loss_z(loss) for loss in self.losses.tested(metric)], axis=0)
-        )
+        scores = [self._loss_z(loss) for loss in self.losses.tested(metric)]
+        if self.has_series and self.losses.quantile:
+            scores.append(self._loss_z(SQUARED) * self.segments.is_series)
+        return np.asarray(np.max(scores, axis=0))
 
     def _loss_z(self, loss: str) -> Floats:
         old, new, segments = self.old, self.new, self.segments

@@ -37,7 +37,7 @@ class Scored:
         if given := fit.given:
             numbers, features, rows, ids = given.numbers, given.features, given.rows, given.ids
         mu = numbers["y_pred"]
-        columns = {FITTED: Variable(mu), **features}
+        columns = {FITTED: Variable(mu), **features, **(fit.joint.views if fit.joint else {})}
         if period is not None and not isinstance(period, str):
             columns[PERIOD] = rows.column(period, "period")
         elif isinstance(rows.labels, pd.DatetimeIndex | pd.PeriodIndex):

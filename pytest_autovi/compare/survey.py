@@ -26,6 +26,7 @@ from pytest_autovi.data.columns import FITTED, Variable
 from pytest_autovi.errors import CannotCheck, exact_fit, too_few_rows
 from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.fit import Fit
+from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.losses import OwnLoss
 from pytest_autovi.views.view import require_few_views
 
@@ -118,7 +119,8 @@ class Survey:
             losses, tail = replace(losses, own=own or losses.own).with_caps(
                 usable.y, usable.mu, usable.joint
             )
-            keys = _keys(usable, [*axes][1:]) if is_stored or rows.ids is None else ((ROW_ID,),)
+            features = [name for name in [*axes][1:] if name not in OF_PREDICTIONS]
+            keys = _keys(usable, features) if is_stored or rows.ids is None else ((ROW_ID,),)
             outline = replace(outline, plan=Plan(views, losses, keys), tail=tail)
         if not is_stored:
             return outline

@@ -54,7 +54,7 @@ class Reader:
                 v.name for v in numeric if v.axis.numbers(rows.columns[v.name]) is None
             ),
             has_outcome=fit.given is None or "y_true" in fit.given.numbers,
-            crossed=len(rows.joint.crossed) if rows.joint else 0,
+            crossed=sum(note.count for note in fit.notes if note.code == "crossed"),
             shown=_to_show(rows),
             sample=BoundedSample.of(rows) if self.keeps_sample else None,
             overlap=row_ids.overlap(rows, predictions) if predictions else None,

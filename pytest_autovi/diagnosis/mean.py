@@ -274,11 +274,8 @@ def with_wrong_rate(case: Case, found: list[Symptom]) -> list[Symptom]:
     (z, run, share), view = max(runs, key=lambda pair: pair[0][0])
     severity = severity_past(share, margin)
     # The run's size is the lead's only if it is in the lead's own view, or may be its echo.
-    if (
-        lead
-        and has_lead
-        and (view.name in (lead.view or view.name, FITTED) or lead.evidence > z**2 / 4)
-    ):
+    is_apart = lead and lead.view not in (None, FITTED) and view.name not in (lead.view, FITTED)
+    if lead and has_lead and not (is_apart and lead.evidence < z**2 / 4):
         raised = replace(lead, at_least=severity, evidence=max(lead.evidence, z**2 / 2))
         return [raised if s is lead else s for s in found]
     if run == (0, BINS - 1):

@@ -17,6 +17,7 @@ from pytest_autovi.files import formulas
 from pytest_autovi.files.exports import require_least_squares
 from pytest_autovi.files.source import Source
 from pytest_autovi.fits.fit import Fit
+from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.kinds.predictions import from_predictions
 from pytest_autovi.fits.kinds.residuals import from_residuals
 from pytest_autovi.fits.partitions import Partitions
@@ -59,17 +60,21 @@ def like_baseline(source: Source, baseline: Path, options: dict[str, Any]) -> So
     """The source with the baseline's features, unless it names its own, and read as they were."""
     from pytest_autovi.compare.baseline import Baseline
 
-    stored = Baseline.load(baseline).document
-    axes = {view.name: view.axis for view in stored.views[1:]}
+    documents = Baseline.load(baseline).documents
+    stored = documents[0]
+    axes = {view.name: view.axis for view in stored.views[1:] if view.name not in OF_PREDICTIONS}
     optional = [] if source.features else list(axes)
     optional += [stored.periods.column] if stored.periods else []
     factors = [name for name in source.features or axes if name in axes and not axes[name].bounds]
     source = replace(source, optional=tuple(optional), categories=(*source.categories, *factors))
     made = stored.made_from
     if source.prediction and not (source.quantile or source.interval or source.family):
-        quantile = None if made.is_interval else made.quantile or made.quantiles or None
+        quantile, interval = (
+            tuple(dict.fromkeys(filter(None, (getattr(d.made_from, k) for d in documents)))) or None
+            for k in ("quantile", "interval")
+        )
         family = MULTINOMIAL if made.classes else None
-        source = replace(source, quantile=quantile, interval=made.coverages or None, family=family)
+        source = replace(source, quantile=quantile, interval=interval, family=family)
     source = replace(source, quantile=source.quantile or made.quantile)
     if source.y and options.get("late_labels"):
         file = open_table(source.data, [*_spellings(source), *axes], source.dialect)

@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.data.columns import MISSING_LEVEL, Variable
 
 INTERVAL_SCORE = "interval_score"
+WIDTH, LIKELIEST = OF_PREDICTIONS = ("interval width", "likeliest class")
 _EDGE = 1e-15
 
 
@@ -19,6 +21,7 @@ class Joint:
     predictions: Floats  # (rows, columns)
     quantiles: tuple[float, ...] = ()  # rising; none for classes
     is_interval: bool = False
+    classes: tuple[str, ...] = ()
 
     @property
     def loss_name(self) -> str:
@@ -48,6 +51,15 @@ class Joint:
         is_crossed = (np.diff(self.predictions, axis=1) < 0).any(axis=1)
         return np.flatnonzero(is_crossed & bool(self.quantiles))
 
+    @property
+    def views(self) -> dict[str, Variable]:
+        """What its one prediction doesn't show."""
+        if self.quantiles:
+            width = self.predictions[:, -1] - self.predictions[:, 0]
+            return {WIDTH: Variable(width.astype(np.float32).astype(np.float64))}
+        codes = np.where(np.isnan(self.mu), len(self.classes), self.predictions.argmax(axis=1))
+        return {LIKELIEST: Variable(codes, (*self.classes, MISSING_LEVEL))}
+
     def losses(self) -> Floats:
         """Of complete rows. An interval's score is Gneiting and Raftery's (2007), and for several
         intervals it is their weighted mean."""
@@ -59,10 +71,9 @@ class Joint:
         return np.asarray(total / (levels[levels < 0.5].sum() if self.is_interval else len(levels)))
 
     def misses(self) -> Floats:
-        """Whether each outcome is outside the outer quantiles. A tie counts half."""
-        below = np.sign(self.predictions[:, 0] - self.outcome)
-        above = np.sign(self.outcome - self.predictions[:, -1])
-        return np.asarray(np.minimum(1 + (below + above) / 2, 1))
+        """Whether each outcome is outside the outer quantiles."""
+        y = self.outcome
+        return np.asarray(((y < self.predictions[:, 0]) | (y > self.predictions[:, -1])) * 1.0)
 
     def take(self, rows: Ints | slice) -> "Joint":
         return replace(self, outcome=self.outcome[rows], predictions=self.predictions[rows])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.fit import Fit
+from pytest_autovi.wording import listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -13,6 +14,7 @@ class Several:
 
     name: str
     parts: Callable[[], dict[str, Fit]]
+    compared: Callable[[], dict[str, Fit]]  # what a baseline keeps apart
     joint: Fit | None = None  # all columns as one, if they predict one outcome
 
     def __repr__(self) -> str:
@@ -24,7 +26,7 @@ class SeveralOutputs(CannotCheck):
 
     def __init__(self, names: tuple[str, ...]) -> None:
         super().__init__(
-            f"Today's predictions have {len(names)} outputs, and the baseline has one. Make both "
+            f"Today's predictions have {len(names)} parts, and the baseline has one. Make both "
             "in the same way."
         )
         self.names = names
@@ -35,18 +37,17 @@ class SeveralOutputs(CannotCheck):
 
 def one_of(fit: Fit | Several, output: str | None, outputs: tuple[str, ...]) -> Fit:
     """What a comparison takes. `output` is one of the baseline's `outputs`, if it has several."""
-    if isinstance(fit, Several) and fit.joint is None:
-        parts = fit.parts()
-        if output is None:
+    parts = fit.compared() if isinstance(fit, Several) else {fit.name: fit}
+    if output is None:
+        if len(parts) > 1:
             raise SeveralOutputs(tuple(parts))
-        if parts.keys() == set(outputs):
-            return parts[output]
-        # A night without labels may know its outputs only by their places.
-        if len(parts) == len(outputs) and parts.keys().isdisjoint(outputs):
-            return list(parts.values())[outputs.index(output)]
-    elif output is None:
-        return fit if isinstance(fit, Fit) else fit.joint  # type: ignore[return-value]
+        return next(iter(parts.values()))
+    if parts.keys() == set(outputs):
+        return parts[output]
+    # A night without labels may know its outputs only by their places.
+    if len(parts) == len(outputs) and parts.keys().isdisjoint(outputs):
+        return list(parts.values())[outputs.index(output)]
     raise CannotCheck(
-        f"The baseline has the outputs {', '.join(map(repr, outputs))}, and today's predictions "
-        "don't. Make both in the same way, or make a new baseline."
+        f"The baseline is of {listed(outputs)}, and today's data is of {listed([*parts])}. Make "
+        "both in the same way, or make a new baseline."
     )

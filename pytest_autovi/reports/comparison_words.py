@@ -25,7 +25,7 @@ def _grown_in(fact: Fact) -> str:
         way = "low" if fact.bias.new > 0 else "high"
         text += f", and predictions there are {number(abs(fact.bias.new))} too {way} on average"
     elif fact.bias and fact.bias.code == "coverage":
-        text += f", and it covers {100 * fact.bias.new:.3g}% of outcomes there"
+        text += f", and it covers {round(100 * fact.bias.new, 4):.3g}% of outcomes there"
     if fact.others:
         text += ". Next worst are where it is {others:extents}" + (
             " and {more:,} more" if fact.more else ""
@@ -46,7 +46,7 @@ def _coverage(fact: Fact) -> str:
     place = "{region:where}" if fact.region else "overall"
     claim = f"{100 * fact.quantile:g}% interval" if fact.is_interval else "{quantile:g} quantile"
     return (
-        f"the {claim} covers {100 * fact.new:.3g}% of outcomes {place}, against "
+        f"the {claim} covers {round(100 * fact.new, 4):.3g}% of outcomes {place}, against "
         f"{give_or_take(100 * fact.old, 100 * fact.within)}% in the baseline"
     )
 

@@ -157,7 +157,9 @@ def joint_metric(result: Result) -> str:
         return ""
     names = (name for name in ("interval_score", "pinball", "log_loss") if name in metrics)
     text = "".join(f"{METRIC_NAMES[name]} {number(metrics[name], 4)}" for name in names)
-    text += f", coverage {100 * metrics['coverage']:.3g}%" if "coverage" in metrics else ""
+    if "coverage" in metrics:
+        between = " between the outer quantiles" if len(result.outputs) > 2 else ""
+        text += f", coverage {100 * metrics['coverage']:.3g}%{between}"
     return text[:1].upper() + text[1:]
 
 
@@ -167,7 +169,7 @@ def _outputs(result: Result) -> list[str]:
     failed = [name for name, own in result.outputs.items() if not own.passed]
     which = f" Failed: {listed(failed, 8)}." if failed else ""
     shown = printable(result.output or "", 40)
-    return [f"Its {len(result.outputs)} columns share alpha.{which} Shown: {shown}"]
+    return [f"Its columns share alpha.{which} Shown: {shown}"]
 
 
 def segment_table(result: Result) -> list[tuple[str, ...]]:
@@ -271,7 +273,7 @@ def trend_lines(history: Fact) -> list[str]:
         ": ".join(filter(None, pair))
         for pair in zip(history.verdicts, history.findings, strict=True)
     ]
-    nights = list(zip(history.labels, said, history.rmse, history.bands, strict=True))[-_NIGHTS:]
+    nights = list(zip(history.labels, said, history.values, history.bands, strict=True))[-_NIGHTS:]
     top = max(max(rmse or 0, band[2] if band else 0) for _, _, rmse, band in nights) or 1
     lines = []
     for label, verdict, rmse, band in nights:
@@ -285,8 +287,9 @@ def trend_lines(history: Fact) -> list[str]:
         lines.append(
             f"{printable(label, 20):<12} {''.join(track)} {figure:>9}  {printable(verdict, 80)}"
         )
+    name = METRIC_NAMES[history.metric]
     return [
-        f"{'night':<12} {'RMSE (o) and the baseline band [ ]':<{_TRACK + 1}} {'RMSE':>9}",
+        f"{'night':<12} {f'{name} (o) and the baseline band [ ]':<{_TRACK + 1}} {name:>9}",
         *map(inert, lines),
     ]
 

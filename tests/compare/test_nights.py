@@ -187,9 +187,11 @@ def shops(rng, days, count=60):
     return frame.assign(y=frame.p * (1 + 0.05 * weather * rng.normal(size=len(frame))))
 
 
-def test_one_small_series_of_many_is_named_on_its_own_scale(rng):
+@pytest.mark.parametrize("interval", [None, 0.8])
+def test_one_small_series_of_many_is_named_on_its_own_scale(rng, interval):
     def scored(frame):
-        return from_predictions(frame.y, frame.p, X=frame[["day", "shop"]])
+        predicted = np.outer(frame.p, [0.935, 1.065]) if interval else frame.p
+        return from_predictions(frame.y, predicted, X=frame[["day", "shop"]], interval=interval)
 
     baseline = Baseline.of(scored(shops(rng, range(90))), period="day")
     nights = [shops(rng, [day]) for day in range(90, 130)]
@@ -197,3 +199,4 @@ def test_one_small_series_of_many_is_named_on_its_own_scale(rng):
     off = (night.assign(y=night.y.mask(night.shop == "s3", 0.68 * night.p)) for night in nights)
     results = [check_drift(scored(night), baseline=baseline) for night in off]
     assert sum(not r.passed and r.segments[0].where == "where shop is s3" for r in results) >= 34
+    assert "s0, s1 are gone from shop" in str(check_drift(scored(nights[0][2:]), baseline=baseline))

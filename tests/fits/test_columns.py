@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import ndtri, softmax
+from scipy.stats import poisson
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss, mean_pinball_loss
 
@@ -149,8 +150,40 @@ class TestIntervals:
             mean_pinball_loss(forecast.y, c, alpha=q)
             for c, q in zip(columns.T, levels, strict=True)
         ]
-        assert Baseline.of(fit).metrics["pinball"] == pytest.approx(np.mean(losses), rel=1e-4)
+        assert check(fit).metrics["pinball"] == pytest.approx(np.mean(losses))
+        assert Baseline.of(fit).metrics["pinball"] == pytest.approx(losses[1], rel=1e-4)
         assert [*check(fit).outputs] == ["0.1 quantile", "0.5 quantile", "0.9 quantile"]
+
+    @pytest.mark.parametrize("run", [check_no_worse, check_drift])
+    def test_an_outer_interval_does_not_hide_an_inner_one(self, rng, run):
+        forecast = Forecast(rng)
+
+        def fit(half):
+            bounds = np.c_[forecast.bounds(half), forecast.bounds(1.96)]
+            return from_predictions(forecast.y, bounds, interval=[0.8, 0.95])
+
+        result = run(fit(0.84), baseline=Baseline.of(fit(Z)))
+        assert {finding.output for finding in result.findings} == {"80% interval"}
+
+    def test_a_count_on_a_bound_is_inside(self, rng):
+        mean = rng.uniform(0.1, 1, 3000)
+        y, bounds = rng.poisson(mean), poisson.ppf([0.1, 0.9], mean[:, None])
+        tight, loose = (from_predictions(y, bounds - [k, 0], interval=0.8) for k in (0, 0.01))
+        assert check_no_worse(tight, baseline=Baseline.of(loose))
+        result = check(tight)
+        assert result.metrics["coverage"] == pytest.approx(np.mean(y <= bounds[:, 1]))
+        rates = result.sketch.plot.rates
+        assert np.mean(rates.observed - rates.predicted < 2 * rates.sds) > 0.5
+
+    def test_a_night_shows_its_width_without_labels_and_its_score_in_the_history(
+        self, rng, tmp_path
+    ):
+        forecast = Forecast(rng)
+        options = {"baseline": Baseline.of(forecast.fit()), "history": tmp_path / "h.json"}
+        wide = from_predictions(None, forecast.bounds(100 * Z), X=forecast.X, interval=0.8)
+        assert check_drift(wide, **options).findings[0].view == "interval width"
+        assert check_drift(forecast.fit(), **options)
+        assert plot_history(options["history"]).axes[0].get_ylabel() == "interval score"
 
     def test_mapie_is_taken_as_it_comes(self, rng):
         from mapie.regression import SplitConformalRegressor
@@ -251,6 +284,12 @@ class TestOutputs:
         [finding] = check_drift(tonight, baseline=Baseline.of(outputs.fit())).findings
         assert (finding.view, finding.output) == ("x", None)
 
+    def test_one_whose_labels_are_late_is_said_to_be(self, rng):
+        outputs = Outputs(rng)
+        tonight = from_predictions(outputs.y.assign(share=np.nan), outputs.means, X=outputs.X)
+        result = check_drift(tonight, baseline=Baseline.of(outputs.fit()), late_labels=True)
+        assert "Only 0 rows of 600 have a label" in str(result)
+
     def test_one_that_cannot_be_checked_is_never_passed(self, rng):
         outputs = Outputs(rng)
         leaked = outputs.means.assign(share=outputs.y.share)
@@ -277,6 +316,9 @@ class TestClasses:
         baseline, tonight = Baseline.of(Animals(rng).fit()), Animals(rng)
         assert check_drift(tonight.fit(labels=False), baseline=baseline)
         assert not check_drift(tonight.fit(0 * tonight.scores, labels=False), baseline=baseline)
+        renamed = pd.DataFrame(softmax(tonight.scores, axis=1), columns=[*"xyz"])
+        fit = from_predictions(None, renamed, X=tonight.X, family="multinomial")
+        assert check_drift(fit, baseline=baseline).findings[0].view == "likeliest class"
 
     @pytest.mark.parametrize("labels", [CLASSES, [10, 2, 33], [True, False, False], [*"aab"]])
     def test_a_classifier_is_checked_as_it_is_with_any_labels(self, rng, labels):

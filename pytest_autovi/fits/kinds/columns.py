@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from pytest_autovi.arrays import Floats
-from pytest_autovi.data.columns import Variable, level_spelling, vector
+from pytest_autovi.data.columns import level_spelling, vector
 from pytest_autovi.data.predicted import bounds, classes_of, columns_in
 from pytest_autovi.data.rows import Table
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.facts import Fact
 from pytest_autovi.fits.families import Binomial, Family
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.joint import Joint
 from pytest_autovi.fits.kinds.held_out import predictions_fit
 from pytest_autovi.fits.several import Several
 
-WIDTH = "interval width"
+_ROWS_NAMED = 20
 _ROUNDING = 0.005  # of a probability that was saved with two decimals
 
 
@@ -51,7 +52,7 @@ def of_outputs(
     # One output's error may well follow another's outcome, so none is a view of the others.
     kept = set.intersection(*(set(part.X) for part in parts.values()))
     parts = {output: _with_features(part, kept) for output, part in parts.items()}
-    return Several(f"{name} of {len(parts)} outputs", parts.copy)
+    return Several(f"{name} of {len(parts)} outputs", parts.copy, parts.copy)
 
 
 def of_intervals(
@@ -102,11 +103,13 @@ def of_classes(
 
     if len(names) == 2:
         return of_class(1, f"{name}, for class {names[1]}")
-    joint = Joint(labels, matrix)
+    joint = Joint(labels, matrix, classes=tuple(names))
+    whole = replace(fit(joint.y, joint.mu, name), joint=joint)
     return Several(
         f"{name}, for {len(names)} classes",
         cache(lambda: {f"class {label}": of_class(k) for k, label in enumerate(names)}),
-        replace(fit(joint.y, joint.mu, name), joint=joint),
+        {name: whole}.copy,
+        whole,
     )
 
 
@@ -133,22 +136,42 @@ def _of_levels(
             "In most rows a lower quantile lies above a higher one. Give the columns in the order "
             "of their quantiles, and an interval's lower bound first."
         )
-    whole = predictions_fit(y_true, _like(like, joint.mu), X, None, name, **more)
+    crossed = joint.crossed
+    notes = (Fact("crossed", count=len(crossed), rows=tuple(crossed[:_ROWS_NAMED].tolist())),)
 
-    def parts() -> dict[str, Fit]:
-        width = matrix[:, -1] - matrix[:, 0]
-        width = width if whole.rows.kept is None else width[whole.rows.kept]
-        varies = len(width) and np.ptp(width) > 1e-6 * np.abs(width).max()
-        views = {WIDTH: Variable(width)} if varies else {}
+    def fit_of(mu: Floats, **fields: Any) -> Fit:
+        fields |= {"notes": notes if len(crossed) else ()}
+        return predictions_fit(y_true, _like(like, mu), X, None, name, **fields, **more)
+
+    whole = fit_of(joint.mu, joint=joint)
+
+    @cache
+    def each() -> dict[str, Fit]:
         names = [f"{quantile:g} quantile" for quantile in quantiles]
         names = ["lower bound", "upper bound"] if is_interval and len(names) == 2 else names
-        fits = (
-            predictions_fit(y_true, _like(like, mu), X, None, name, quantile=quantile, **more)
-            for mu, quantile in zip(matrix.T, quantiles, strict=True)
-        )
-        return {k: replace(fit, X=fit.X | views) for k, fit in zip(names, fits, strict=True)}
+        return {
+            k: fit_of(mu, quantile=q) for k, mu, q in zip(names, matrix.T, quantiles, strict=True)
+        }
 
-    return Several(name, cache(parts), replace(whole, joint=joint))
+    def parts() -> dict[str, Fit]:
+        kept = slice(None) if whole.rows.kept is None else whole.rows.kept
+        views = {k: v.take(kept) for k, v in joint.views.items()}
+        views = {
+            k: v for k, v in views.items() if whole.n and np.ptp(v.values) > 1e-6 * v.values.max()
+        }
+        return {k: replace(fit, X=fit.X | views) for k, fit in each().items()}
+
+    @cache
+    def intervals() -> dict[str, Fit]:
+        """The narrowest first."""
+        pairs = ([k, -1 - k] for k in reversed(range(len(quantiles) // 2)))
+        own = (
+            Joint(outcome, matrix[:, p], (quantiles[p[0]], quantiles[p[1]]), True) for p in pairs
+        )
+        return {f"{100 * (j.coverage or 0):g}% interval": fit_of(j.mu, joint=j) for j in own}
+
+    compared = each if not is_interval else intervals if quantiles[2:] else {name: whole}.copy
+    return Several(name, parts, compared, whole)
 
 
 def _matrix(columns: list[Any], y_true: Any) -> Floats:

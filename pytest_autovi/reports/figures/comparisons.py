@@ -106,9 +106,9 @@ def _side_by_side(ax: Axes, regions: list[Region], old: Floats, new: Floats) -> 
 
 
 def history(ax: Axes, plot: Fact) -> None:
-    style(ax, "History", "", "RMSE")
+    style(ax, "History", "", METRIC_NAMES[plot.metric])
     places, verdicts = np.arange(len(plot.labels)), np.array(plot.verdicts)
-    rmse = np.array(plot.rmse, float)
+    rmse = np.array(plot.values, float)
     low, usual, high = np.array([band or (np.nan,) * 3 for band in plot.bands]).T
     ax.bar(places, high - low, 1, low, color=NULL, alpha=0.22, label="baseline's band")
     ax.hlines(usual, places - 0.5, places + 0.5, color=NULL, lw=1)

@@ -100,7 +100,7 @@ def scatter(ax: Axes, plot: Fact, title: str = "Residuals") -> None:
 def rates(ax: Axes, plot: Fact, observed: Floats, title: str) -> None:
     """By bin, with the band in which a correct model's observed figures stay."""
     found, x = plot.rates, rate_places(plot)
-    units = {"coverage": "outcomes at or below it, in %", "rate": "rate, in %"}
+    units = {"coverage": "coverage, in % (ties count as predicted)", "rate": "rate, in %"}
     scale, top = (100, 1) if found.what in units else (1, None)
     style(ax, title, axis_name(plot.name), units.get(found.what, "mean outcome"))
     low, high = (scale * (found.predicted + z * found.sds).clip(0, top) for z in (-1.96, 1.96))
