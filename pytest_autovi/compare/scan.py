@@ -86,10 +86,13 @@ class Segments:
     @cached_property
     def is_series(self) -> Floats:
         """Whether a segment is of a view with many levels or codes, such as shops."""
-        many = [
-            axis.size > (_MANY_CODES if getattr(axis, "bounds", ()) else _MANY_LEVELS)
-            for axis in self.axes.values()
-        ]
+        many = []
+        for start, axis in zip(self.starts.tolist(), self.axes.values(), strict=False):
+            if not getattr(axis, "bounds", ()):
+                many.append(axis.size > _MANY_LEVELS)
+            else:
+                bins = self.old[start : start + axis.size]
+                many.append(axis.size > _MANY_CODES and not _is_smooth(bins[bins.rows > 0]))
         return np.array(many)[self.view]
 
     @cached_property
@@ -213,6 +216,12 @@ class Scan:
         """In effect: runs overlap so much that they count as one more for each bin."""
         bins = np.count_nonzero(self.judged & self.segments.is_bin)
         return max(int(min(np.count_nonzero(self.judged), 2 * bins)), 1)
+
+
+def _is_smooth(bins: Sums) -> bool:
+    """Neighbouring values of a quantity have like errors, and neighbouring codes don't."""
+    ranks = np.argsort(np.argsort(bins.mean(SQUARED))) - (len(bins.rows) - 1) / 2
+    return bool(ranks[1:] @ ranks[:-1] > ranks @ ranks / 3)
 
 
 def growth_z(before: Any, after: Any, old_variance: Any, new_variance: Any) -> Any:

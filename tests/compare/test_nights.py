@@ -200,3 +200,17 @@ def test_one_small_series_of_many_is_named_on_its_own_scale(rng, interval):
     results = [check_drift(scored(night), baseline=baseline) for night in off]
     assert sum(not r.passed and r.segments[0].where == "where shop is s3" for r in results) >= 34
     assert "s0, s1 are gone from shop" in str(check_drift(scored(nights[0][2:]), baseline=baseline))
+
+
+def test_series_may_be_numbered(rng):
+    numbers = dict(zip((f"s{k}" for k in range(60)), rng.permutation(60), strict=True))
+
+    def scored(frame):
+        X = frame[["day"]].assign(shop=frame.shop.map(numbers))
+        return from_predictions(frame.y, frame.p, X=X)
+
+    baseline = Baseline.of(scored(shops(rng, range(90))), period="day")
+    nights = (shops(rng, [day]) for day in range(90, 120))
+    off = (night.assign(y=night.y.mask(night.shop == "s30", 0.68 * night.p)) for night in nights)
+    results = [check_drift(scored(night), baseline=baseline) for night in off]
+    assert sum(not r.passed and r.findings[0].view == "shop" for r in results) >= 24
