@@ -356,12 +356,12 @@ def _as_json(data: dict[str, Any]) -> str:
 def _finish(result: "Result", checked: dict[str, str], as_json: bool, report: Path | None) -> None:
     from pytest_autovi.reports.text import message, summary
 
-    text = summary(result) if result.boot_vss else message(result)
+    text = (summary if result.boot_vss else message)(result, "command")
     click.echo(_as_json(result.to_dict()) if as_json else text)
     if report:
         from pytest_autovi.reports.page import Page
 
-        page = Page.of(result).document(Path(checked["Data"]).name, checked)
+        page = Page.of(result, "command").document(Path(checked["Data"]).name, checked)
         try:
             report.parent.mkdir(parents=True, exist_ok=True)
             with report.open(

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from click.testing import CliRunner
@@ -178,3 +179,13 @@ def test_no_worse_and_a_night_without_labels(frame):
     assert run.exit_code == 1
     assert "errors weren't checked" in run.stdout
     assert "change of unit" in run.stdout
+
+
+def test_advice_names_the_commands_own_flags(rng, tmp_path):
+    x = rng.uniform(0, 1, 400)
+    pd.DataFrame({"x": x, "y": x * rng.normal(size=400)}).to_csv(tmp_path / "a.csv", index=False)
+    output = (
+        CliRunner().invoke(main, ["check", str(tmp_path / "a.csv"), "--formula", "y ~ x"]).output
+    )
+    assert "--allow heteroskedasticity" in output
+    assert "assert_residuals" not in output

@@ -68,6 +68,7 @@ def dependence_symptom(
         lag=lag,
         slope=_varying_slope(detector, errors, arrangement),
         held_out=case.fit.held_out,
+        is_normal=case.residuals.errors is None,
     )
     severity = MODERATE if design_effect > _DESIGN_EFFECT and not case.fit.held_out else WEAK
     evidence -= math.log(len(found))

@@ -34,8 +34,10 @@ def for_mean(case: Case, view: View, rows: Ints, *, curved: bool) -> Fact:
     terms = [
         t for t in (fit.design.coefficients if fit.design else ()) if name in columns_in_term(t)
     ]
-    if name not in fit.X or not curved:
+    if name not in fit.X or not (curved or terms):
         return Fact("add_column", name=name)
+    if view.is_factor:
+        return Fact("more_terms")
     if any(_SPLINE.search(code) for term in terms for code in factors_of(term)):
         return Fact("wider_spline", name=name)
     bent = any(term != name and ":" not in term and "Q(" not in term for term in terms)
@@ -50,6 +52,8 @@ def for_interaction(case: Case, first: View, second: View) -> Fact:
 def for_spread(case: Case, rows: Ints) -> Fact:
     if case.residuals.unit != case.fit.unit or case.fit.held_out:
         return Fact("other_variance")
+    if not _is_least_squares(case):
+        return Fact("any_transform")
     power = outcome_power(case, rows)
     return Fact("weigh", power=power, target=case.fit.target)
 
@@ -59,7 +63,9 @@ def for_shape(case: Case, effect: Fact, rows: Ints) -> Fact:
         return Fact("other_family")
     if (power := outcome_power(case, rows)) is not None:
         return Fact("transform", power=power, target=case.fit.target)
-    return Fact("missing_category" if effect.code in ("flat", "lumpy") else "robust_inference")
+    if effect.code in ("flat", "lumpy"):
+        return Fact("missing_category")
+    return Fact("robust_inference" if _is_least_squares(case) else "any_transform")
 
 
 def for_piled(values: Floats, end: float) -> Fact:
@@ -69,6 +75,11 @@ def for_piled(values: Floats, end: float) -> Fact:
     if end != 0 or not is_amount(values):
         return Fact("robust_inference")
     return Fact("count_model" if (values == np.rint(values)).all() else "tweedie_model")
+
+
+def _is_least_squares(case: Case) -> bool:
+    """Mixed and time-series models have neither weights nor HC3 errors."""
+    return case.fit.unit in ("residual", "weighted residual")
 
 
 def outcome_power(case: Case, rows: Ints) -> float | None:

@@ -44,7 +44,7 @@ class Page:
     is_comparison: bool = False
 
     @classmethod
-    def of(cls, result: Result, *, in_python: bool = True) -> "Page":
+    def of(cls, result: Result, interface: text.Interface = "python") -> "Page":
         sketch, panels = result.sketch, plots.panels_of(result)
         if result.kind == "residuals" and all(
             p is not sketch.plot for p in sketch.pictures or [sketch.plot]
@@ -82,7 +82,7 @@ class Page:
             text.verdict(result),
             [*text.figures(result), counts],
             result.findings,
-            [*text.ways_out(result, in_python=in_python), *result.notes],
+            [*text.ways_out(result, interface), *result.notes],
             str(result.fix or ""),
             [_panel(panel) for panel in panels],
             summary=text.scores(result),

@@ -1,7 +1,8 @@
 """A result as text: the failure message, and the summary that `print` gives."""
 
+import shlex
 import textwrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -35,6 +36,8 @@ from pytest_autovi.wording import (
 
 if TYPE_CHECKING:
     from pytest_autovi.fixes.search import Fix
+
+Interface = Literal["python", "command", "page"]
 
 _LONGEST_NOTE = 2000
 _NIGHTS, _TRACK = 30, 40
@@ -192,30 +195,33 @@ def segment_table(result: Result) -> list[tuple[str, ...]]:
     return [("segment", "rows", "metric", "baseline", "today", "verdict"), *rows] if rows else []
 
 
-def ways_out(result: Result, *, in_python: bool = True) -> list[str]:
+def ways_out(result: Result, interface: Interface = "python") -> list[str]:
     """Mend the model, allow the pattern, or hold the model to a baseline."""
     if result.passed:
         return []
     advice = list(dict.fromkeys(finding.advice for finding in result.findings))
     untested = [f"Try: {advice[0]}.", *(f"Then: {more}." for more in advice[1:3])]
     lines = [] if result.fix else untested
-    if not in_python:
+    if interface == "page":
         return lines
+    is_python = interface == "python"
     if broken := [printable(f.view) for f in result.findings if f.pattern == BROKEN_INPUT]:
-        lines.append(f"If that is expected: exempt={broken!r}.")
+        how = f"exempt={broken!r}" if is_python else f"--exempt {shlex.quote(','.join(broken))}"
+        lines.append(f"If that is expected: {how}.")
     if result.kind == "no-worse" and result.findings[0].pattern != OVER_LIMIT:
-        lines.append("To make it again: pytest --autovi-update, or autovi baseline --force.")
+        update = "pytest --autovi-update, or " if is_python else ""
+        lines.append(f"To make it again: {update}autovi baseline --force.")
     if result.kind == "residuals":
         if patterns := [p for p in _ACCEPTING if any(f.pattern == p for f in result.findings)]:
             quoted = ", ".join(f'"{pattern}"' for pattern in patterns)
+            how = f"allow={quoted if len(patterns) == 1 else f'[{quoted}]'}"
             *others, last = (_ACCEPTING[pattern] for pattern in patterns)
             what = f"{', '.join(others)} and {last}" if others else last
             lines.append(
-                f"To accept {what}: allow={quoted if len(patterns) == 1 else f'[{quoted}]'}."
+                f"To accept {what}: {how if is_python else '--allow ' + ','.join(patterns)}."
             )
-        lines.append(
-            "To fail only if it gets worse, hold it to a baseline: assert_residuals_no_worse."
-        )
+        how = "assert_residuals_no_worse" if is_python else "autovi baseline, then autovi no-worse"
+        lines.append(f"To fail only if it gets worse, hold it to a baseline: {how}.")
     return lines
 
 
@@ -230,9 +236,11 @@ def fix_lines(fix: "Fix") -> list[str]:
     ]
 
 
-def message(result: Result) -> str:
+def message(result: Result, interface: Interface = "python") -> str:
     """What a CI log shows."""
-    return _joined(result, [] if result.passed else text_plots(result.sketch) + _segments(result))
+    return _joined(
+        result, [] if result.passed else text_plots(result.sketch) + _segments(result), interface
+    )
 
 
 def annotation(result: Result) -> str:
@@ -240,9 +248,11 @@ def annotation(result: Result) -> str:
     return _joined(result, [])
 
 
-def summary(result: Result) -> str:
+def summary(result: Result, interface: Interface = "python") -> str:
     """The summary of the papers, with the findings."""
-    return _joined(result, scores(result).splitlines() + ([] if result else _segments(result)))
+    return _joined(
+        result, scores(result).splitlines() + ([] if result else _segments(result)), interface
+    )
 
 
 def scores(result: Result) -> str:
@@ -299,7 +309,7 @@ def ratio(result: Result) -> str:
     return "over a million" if value > 1e6 else number(value)
 
 
-def _joined(result: Result, middle: list[str]) -> str:
+def _joined(result: Result, middle: list[str], interface: Interface = "python") -> str:
     # One line each: a wrapped line could begin with a user's text, which CI might run.
     notes = [f"Note: {textwrap.shorten(note, _LONGEST_NOTE)}" for note in result.notes]
     fix = fix_lines(result.fix) if result.fix else []
@@ -308,7 +318,7 @@ def _joined(result: Result, middle: list[str]) -> str:
         _findings(result),
         middle,
         fix,
-        ways_out(result) + notes,
+        ways_out(result, interface) + notes,
     ]
     return inert("\n\n".join("\n".join(block) for block in blocks if block))
 

@@ -157,6 +157,12 @@ def _for_dependence(fact: Fact) -> str:
             "tiles": "the location",
         }
         return f"giving the model {how.get(fact.kind, '{name:name}')} as a feature"
+    if not fact.is_normal and fact.kind not in ("neighbours", "tiles"):
+        return (
+            "cov_type='HAC'"
+            if fact.kind == "serial"
+            else "GEE by {name:name}, or cov_type='cluster'"
+        )
     if fact.kind == "serial":
         term = "an AR term" if fact.lag == 1 else "an AR or seasonal term at lag {lag}"
         return f"{term} (SARIMAX or AutoReg), or cov_type='HAC'"
@@ -231,6 +237,7 @@ _REMEDIES: dict[str, str | Callable[[Fact], str]] = {
     "weigh": lambda f: (
         f"{'' if f.power is None else _power(f) + ', '}weights (WLS), or cov_type='HC3'"
     ),
+    "any_transform": "a transform of the outcome, such as its log",
     "other_variance": "other weights, or another family",
     "other_family": "another family, or none if only the mean matters",
     "robust_inference": "cov_type='HC3', whose standard errors don't rest on normality",

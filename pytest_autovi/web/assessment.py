@@ -76,7 +76,7 @@ def assess(table: Table, form: Mapping[str, Any]) -> Assessment:
     used = {*(form[role] for role in roles), *source.outcomes, *source.predictions}
     chosen["features"] = tuple(name for name in chosen.get("features", ()) if name not in used)
     source = replace(source, **chosen)
-    page = Page.of(check_source(source, options), in_python=False)
+    page = Page.of(check_source(source, options), "page")
     return Assessment(page, source.described(options), form)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 from pytest_autovi import CannotCheck, check, from_predictions
@@ -144,3 +145,12 @@ def test_a_result_near_alpha_says_so(rng):
     model = faulty(rng, lambda x, e: e)
     p = check(model, null_draws=199).p_value
     assert "Close to the line" in " ".join(check(model, alpha=min(p, 0.99), null_draws=199).notes)
+
+
+def test_advice_is_something_that_the_class_of_model_can_do(rng):
+    group, x = np.arange(1200) % 40, rng.normal(size=1200)
+    X, effects = sm.add_constant(x), rng.normal(size=40)[group]
+    mixed = sm.MixedLM(x + effects + np.exp(x / 2) * rng.normal(size=1200), X, group).fit()
+    assert "HC3" not in check(mixed).findings[0].advice
+    logit = sm.Logit(1.0 * (x + 2 * effects + rng.logistic(size=1200) > 0), X).fit(disp=0)
+    assert "GEE" in check(logit, groups=group).findings[0].advice
