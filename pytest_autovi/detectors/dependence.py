@@ -14,7 +14,7 @@ from pytest_autovi.views.arrangement import Arrangement, codes_of
 from pytest_autovi.views.bins import indicator
 from pytest_autovi.views.view import View
 
-_WEIGHT = 2.0  # shared by all tests of dependence
+_WEIGHT = 2.5  # shared by all tests of dependence
 _LONGEST_LAG = 400  # a year of days
 _LJUNG_BOX_LAGS = 10
 _NEIGHBOURS = 6
@@ -167,6 +167,6 @@ def _tests(arrangement: Arrangement, views: Sequence[View]) -> dict[tuple[str, s
 
 def _shares(key: tuple[str, str], tests: dict[tuple[str, str], Any]) -> list[float]:
     slopes = sum(kind == "slopes" for kind, _ in tests)
-    usual = {"serial": [0.2, 0.55, 0.1, 0.15], "slopes": [0.5 / max(slopes, 1)], "tiles": [0.4]}
+    usual = {"serial": [0.3, 0.5, 0.05, 0.15], "slopes": [0.5 / max(slopes, 1)], "tiles": [0.4]}
     usual["far"] = [0.15]
     return usual.get(key[0], [1.0])
