@@ -100,6 +100,7 @@ class PullRequest:
         comparison, segments = self.comparison, self.comparison.reference.segments
         new = comparison.tally.by_bin.like(segments.members @ comparison.tally.by_bin.values)
         chosen = np.isin(segments.names, self._comparable)[segments.view]
+        periods = comparison.reference.stored.periods
         judged = has_rows(segments.old, new) & chosen & (segments.members @ ~self._is_alike == 0)
         scan = Scan(
             segments,
@@ -109,6 +110,8 @@ class PullRequest:
             comparison.reference.losses,
             np.ones(len(judged)),
             self._share,
+            # What rows of one period share is on both sides, if the rows are the same.
+            math.inf if self.overlap.is_paired or not periods else periods.count,
         )
         found = self._verdicts(scan)
         if self.both is None or len(self._comparable) < 3 or found.has_failed:

@@ -128,7 +128,7 @@ class Scan:
     losses: Losses
     allowed: Floats  # the factor by which errors may have grown, as they do with the volume
     share: float = 1.0  # of an unpaired comparison's variance that pairing leaves
-    periods: int = 1  # how many today's rows span
+    periods: float = 1  # how many today's rows span
     partly_labelled: bool = False
     has_series: bool = False
 

@@ -5,7 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pytest_autovi import Baseline, CannotCheck, check_drift, from_predictions, plot_history
+from pytest_autovi import (
+    Baseline,
+    CannotCheck,
+    check_drift,
+    check_no_worse,
+    from_predictions,
+    plot_history,
+)
 from tests.simulated import first
 
 
@@ -214,3 +221,12 @@ def test_series_may_be_numbered(rng):
     off = (night.assign(y=night.y.mask(night.shop == "s30", 0.68 * night.p)) for night in nights)
     results = [check_drift(scored(night), baseline=baseline) for night in off]
     assert sum(not r.passed and r.findings[0].view == "shop" for r in results) >= 24
+
+
+def test_a_baselines_periods_do_not_blunt_a_pull_request(rng):
+    frame = shops(rng, range(90))
+    frame = pd.concat([frame] * 3, ignore_index=True)  # as with three horizons of one outcome
+    worse = frame.p.mask(frame.shop == "s3", frame.y - 1.6 * (frame.y - frame.p))
+    old, new = (from_predictions(frame.y, p, X=frame[["day", "shop"]]) for p in (frame.p, worse))
+    result = check_no_worse(new, baseline=Baseline.of(old, period="day"))
+    assert (result.passed, result.segments[0].where) == (False, "where shop is s3")
