@@ -29,6 +29,11 @@ if TYPE_CHECKING:
     from pytest_autovi.fits.kinds.simulations import from_simulations as from_simulations
     from pytest_autovi.fits.registry import register as register
     from pytest_autovi.fixes.search import Fix as Fix, suggest_fix as suggest_fix
+    from pytest_autovi.keywords import (
+        AssertNoDrift as AssertNoDrift,
+        AssertResidualsNoWorse as AssertResidualsNoWorse,
+        AssertResidualsOk as AssertResidualsOk,
+    )
     from pytest_autovi.nulls.design import Design as Design
     from pytest_autovi.reports.figures.plots import (
         plot_attention as plot_attention,
@@ -58,6 +63,7 @@ _HOMES = {
     "fits.kinds.simulations": "from_simulations",
     "fits.registry": "register",
     "fixes.search": "Fix suggest_fix",
+    "keywords": "AssertNoDrift AssertResidualsNoWorse AssertResidualsOk",
     "nulls.design": "Design",
     "reports.figures.plots": "plot_attention plot_density plot_features plot_history plot_lineup "
     "plot_pair plot_rank plot_report plot_resid",

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pytest_autovi.arrays import Floats, rms
 from pytest_autovi.checks.requirements import require_predictions, require_residuals, require_rows
-from pytest_autovi.data.columns import variable
+from pytest_autovi.data.columns import Variable, variable
 from pytest_autovi.data.terms import names_in
 from pytest_autovi.diagnosis import mean, outliers
 from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED, Case
@@ -105,7 +105,9 @@ def arrangement_of(fit: Fit, options: Options) -> Arrangement:
         days = variable(fit.rows.labels, "time").values
         # Rows with no date count as one more time, after all the others.
         time = None if np.isnan(days).all() else np.nan_to_num(days, nan=np.nanmax(days) + 1)
-        time = time if time is None else {fit.rows.labels.name or "time": time}
+        time = (
+            time if time is None else {fit.rows.labels.name or "time": Variable(time, None, True)}
+        )
     if time is None and options.groups is None and options.coords is None:
         return known
     given = Arrangement.of(fit.rows, time, options.groups, options.coords)

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace as changed
 
@@ -23,8 +23,12 @@ from pytest_autovi.compare.today import Reader
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
 from pytest_autovi.fits.partitions import Batches
+from pytest_autovi.keywords import Nightly
 from pytest_autovi.options import DRIFT_OPTIONS, Options
 from pytest_autovi.result import Result
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 MARGIN = 0.1
 
@@ -40,7 +44,7 @@ def check_drift(
     metric: Any = None,
     margin: float = MARGIN,
     limits: Any = None,
-    **options: Any,
+    **options: "Unpack[Nightly]",
 ) -> Result:
     """Test whether tonight's errors are unusually bad, and whether its inputs are broken.
 

@@ -4,7 +4,7 @@ import operator
 import os
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_autovi.checks.outputs import check_each
 from pytest_autovi.compare import renames, row_ids
@@ -27,8 +27,12 @@ from pytest_autovi.facts import Fact
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.partitions import Batches
+from pytest_autovi.keywords import Shared
 from pytest_autovi.options import NO_WORSE_OPTIONS, Options
 from pytest_autovi.result import Result
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 MARGIN = 0.02
 _TOO_GOOD = 0.5  # a metric that falls below this share of itself more likely leaked than improved
@@ -45,7 +49,7 @@ def check_no_worse(
     margin: float = MARGIN,
     row_id: Any = None,
     limits: Any = None,
-    **options: Any,
+    **options: "Unpack[Shared]",
 ) -> Result:
     """Test whether a model's loss has grown since its baseline, overall or in one segment.
 

@@ -7,8 +7,10 @@ import numpy as np
 from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.checks.lineups import Lineups
 from pytest_autovi.checks.rates import rates_of, row_sds
+from pytest_autovi.data.columns import Variable
 from pytest_autovi.detectors.plots import Plots
 from pytest_autovi.facts import Fact, Rates, Symptom
+from pytest_autovi.patterns import HETEROSKEDASTICITY
 from pytest_autovi.result import POINTS, Sketch
 from pytest_autovi.views.bins import BINS, kernel_smoothed
 from pytest_autovi.views.view import View
@@ -42,13 +44,22 @@ def sketch_of(
 
     def picture(symptom: Symptom) -> Fact:
         view = views.get(symptom.view or "", case.views[shown])
-        return symptom.picture or (
-            plot if view is case.views[shown] else _scatter(lineups, view, rows, rates)
-        )
+        if symptom.picture:
+            return symptom.picture
+        found = plot if view is case.views[shown] else _scatter(lineups, view, rows, rates)
+        if symptom.pattern == HETEROSKEDASTICITY and len(found.levels or ()) <= BINS:
+            found.data["squares"] = view.sums(np.square(case.plotted))
+        return found
+
+    pictures = [*map(picture, reported[:_PICTURES])]
+    by = case.arrangement
+    if pictures and pictures[0].code == "correlogram" and by.time is not None and by.groups is None:
+        over_time = View.of(by.time_name, Variable(by.time, None, by.is_dated))
+        pictures.insert(1, _scatter(lineups, over_time, rows, rates))
 
     return Sketch(
         plot=plot,
-        pictures=tuple(map(picture, reported[:_PICTURES])),
+        pictures=tuple(pictures),
         x=plot.x[: len(rows)],
         lineup=lineup.clip(-6e4, 6e4).astype(np.float16),
         raster=plots.real_rasters[shown].copy(),

@@ -156,5 +156,12 @@ def _measured(case: Case, key: tuple[str, str], lag: int) -> tuple[Fact, Fact, f
     drawn = np.argsort(effects)[ranks.astype(np.intp)]
     errors = (resid.std() / np.sqrt(weights[used]))[drawn]
     slope = name if kind == "slopes" else None
-    picture = Fact("groups", values=effects[drawn], errors=errors, count=len(effects), slope=slope)
+    picture = Fact(
+        "groups",
+        values=effects[drawn],
+        errors=errors,
+        count=len(effects),
+        slope=slope,
+        unit=case.residuals.unit,
+    )
     return effect, picture, design_effect

@@ -15,7 +15,7 @@ from pytest_autovi.patterns import DISPERSION, HETEROSKEDASTICITY, NON_NORMALITY
 _ZEROS_MARGIN = 1.15
 
 _WHOLE_SHARE = 0.9  # a few fractions among counts are slips, and don't make them amounts
-_ROOTOGRAM_BARS, _ROOTOGRAM_ROWS = 30, 5000
+_MOST_BARS, _ROWS_DRAWN = 30, 5000
 
 
 def is_whole(values: Floats, share: float = _WHOLE_SHARE) -> bool:
@@ -61,7 +61,7 @@ class Counts:
                 divergence = zeros * np.log(zeros / max(expected, 1e-9)) - zeros + expected
                 effect = Fact("excess_zeros", zeros=zeros, expected=expected)
                 remedy = Fact("zero_model", family=name)
-            picture = self._rootogram()
+            picture = self._histogram()
             found.append(Symptom(pattern, evidence, divergence, effect, remedy, picture=picture))
         return found
 
@@ -99,16 +99,16 @@ class Counts:
         wider = (np.exp(-mean * np.log1p(d) / d) for d in (linear.clip(1e-9), square.clip(1e-9)))
         return np.asarray(max(self._zeros, *wider, key=np.sum))
 
-    def _rootogram(self) -> Fact:
+    def _histogram(self) -> Fact:
         """How many rows have each count, beside how many should. The last bar is open-ended."""
         counts = np.rint(self.y * self.weights)
-        width = int(np.quantile(counts, 0.98)) // _ROOTOGRAM_BARS + 1
+        width = int(np.quantile(counts, 0.98)) // _MOST_BARS + 1
         starts = np.arange(0, max(np.quantile(counts, 0.98), 2) + width + 1, width)
-        rows = np.argsort(self.mu)[:: -(-len(counts) // _ROOTOGRAM_ROWS)]
+        rows = np.argsort(self.mu)[:: -(-len(counts) // _ROWS_DRAWN)]
         family, mu, weights = self.family.take(rows), self.mu[rows], self.weights[rows]
         at_least = [1, *(family.above(k - 1, mu, weights).mean() for k in starts[1:]), 0]
         return Fact(
-            "rootogram",
+            "counts",
             starts=starts,
             observed=np.histogram(counts, np.r_[starts, np.inf])[0],
             expected=-np.diff(at_least) * len(counts),

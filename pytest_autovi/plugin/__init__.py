@@ -12,10 +12,8 @@ from pytest_autovi.plugin.run import Run
 from pytest_autovi.plugin.selection import Selection
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
+    from pytest_autovi.keywords import AssertNoDrift, AssertResidualsNoWorse, AssertResidualsOk
     from pytest_autovi.plugin.checker import Checker
-    from pytest_autovi.result import Result
 
 _GATE_FILE = re.compile(r"(.+\.)?autovi\.ya?ml", re.IGNORECASE)
 
@@ -61,21 +59,21 @@ def _checker(request: pytest.FixtureRequest) -> "Checker":
 
 
 @pytest.fixture
-def assert_residuals_ok(request: pytest.FixtureRequest) -> "Callable[..., Result]":
+def assert_residuals_ok(request: pytest.FixtureRequest) -> "AssertResidualsOk":
     """``assert_residuals_ok(model, X=None, y=None, *, name=None, **options)``: fail if the
     model's residual plots stand out from those of a correct model."""
     return _checker(request).residuals_ok
 
 
 @pytest.fixture
-def assert_residuals_no_worse(request: pytest.FixtureRequest) -> "Callable[..., Result]":
+def assert_residuals_no_worse(request: pytest.FixtureRequest) -> "AssertResidualsNoWorse":
     """``assert_residuals_no_worse(model, X=None, y=None, *, baseline=None, name=None, **options)``:
     fail if the model is worse than its baseline, which ``--autovi-update`` writes."""
     return _checker(request).no_worse
 
 
 @pytest.fixture
-def assert_no_drift(request: pytest.FixtureRequest) -> "Callable[..., Result]":
+def assert_no_drift(request: pytest.FixtureRequest) -> "AssertNoDrift":
     """``assert_no_drift(model, X=None, y=None, *, baseline, name=None, **options)``: fail if a
     frozen model's errors on new rows differ from the baseline's."""
     return _checker(request).no_drift

@@ -21,6 +21,7 @@ class Arrangement:
     coords: Floats | None = None  # (rows, 2)
     time_name: str = "time"
     groups_name: str = "groups"
+    is_dated: bool = False
 
     @classmethod
     def of(cls, rows: Rows, time: Any, groups: Any, coords: Any) -> "Arrangement":
@@ -32,7 +33,7 @@ class Arrangement:
                 raise CannotCheck(
                     "time must hold dates or numbers. Convert text with pandas.to_datetime."
                 )
-            found["time"] = column.values
+            found["time"], found["is_dated"] = column.values, column.is_date
         if groups is not None:
             found["groups_name"], column = _one_column(rows, _as_codes(groups), "groups")
             found["groups"] = codes_of(column.values)
@@ -53,6 +54,7 @@ class Arrangement:
             None if self.coords is None else self.coords[rows],
             self.time_name,
             self.groups_name,
+            self.is_dated,
         )
 
     def keys(self) -> list[Floats]:

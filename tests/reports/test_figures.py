@@ -128,7 +128,7 @@ def test_the_residual_plot_holds_every_row_and_no_other_point(rng):
     [
         ("Davis", "Outliers"),
         ("whiteside", "Mean error, by Insul"),
-        ("quine", "Rootogram"),
+        ("quine", "Counts"),
         ("Affairs", "Shape (QQ plot)"),
         ("LakeHuron", "Correlogram"),
         ("PetersenCL", "Groups"),
@@ -188,3 +188,12 @@ def test_rare_events_are_drawn_as_rates_by_bin(rng, family):
         assert png(plot(result))
     labels = [text.get_text() for text in autovi.plot_resid(result).axes[0].get_legend().texts]
     assert {"observed", "predicted"} <= {*labels}
+
+
+def test_a_finding_about_spread_draws_it_and_one_about_time_draws_the_errors_over_it(rng):
+    x, days = rng.uniform(1, 5, 400), pd.date_range("2025", periods=400)
+    fan = autovi.plot_report(autovi.check(ols(x, x * rng.normal(size=400))))
+    [upper] = [line for line in fan.axes[0].lines if line.get_label() == "± 2 SD"]
+    assert upper.get_ydata()[[0, -1]] == pytest.approx([2.2, 9.8], rel=0.45)
+    wandering = autovi.check(ols(x, x + rng.normal(size=400).cumsum()), time={"day": days})
+    assert "day" in [ax.get_xlabel() for ax in autovi.plot_report(wandering).axes]

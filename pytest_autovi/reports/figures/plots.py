@@ -29,7 +29,7 @@ _PANELS: dict[str, Callable[[Axes, Fact], None]] = {
     "correlogram": residuals.correlogram,
     "groups": residuals.groups,
     "map": residuals.on_map,
-    "rootogram": residuals.rootogram,
+    "counts": residuals.counts,
     "bands": comparisons.bands,
     "segments": comparisons.segments,
     "distribution": comparisons.distribution,

@@ -84,6 +84,12 @@ def scatter(ax: Axes, plot: Fact, title: str = "Residuals") -> None:
         label = None if apart.any() else "95% null band"
         ax.fill_between(at, -half, half, color=NULL, alpha=0.3, lw=0, label=label, zorder=3)
         ax.plot(at, smoother @ means[~apart], color=REAL, lw=2.2, label="smooth", zorder=4)
+    if "squares" in plot.data:
+        sds = plot.squares[filled] / totals
+        at, sds = (x, sds) if apart.any() else (at, (smoother @ sds).clip(sds.min()))
+        line: dict[str, Any] = {"marker": "_", "ms": 14, "ls": ""} if apart.any() else {"ls": "--"}
+        for side, label in ((2, "± 2 SD"), (-2, None)):
+            ax.plot(at, side * np.sqrt(sds), color=REAL, label=label, zorder=4, **line)
     ax.set_ylim(*limits)
     legend(ax)
     cut = (
@@ -227,7 +233,7 @@ def correlogram(ax: Axes, plot: Fact) -> None:
 
 def groups(ax: Axes, plot: Fact) -> None:
     what = (
-        "mean residual"
+        f"mean {plot.unit}"
         if plot.slope is None
         else f"residuals' slope in {printable(plot.slope, 20)}"
     )
@@ -274,22 +280,13 @@ def on_map(ax: Axes, plot: Fact) -> None:
         remark(ax, f"{len(sizes):,} of {plot.n:,} rows")
 
 
-def rootogram(ax: Axes, plot: Fact) -> None:
-    """Bars hang from the model's counts, and end at zero where it is right."""
-    style(ax, "Rootogram", "count (the last bar holds all above)", "square root of rows")
-    expected, observed = np.sqrt(plot.expected.clip(0)), np.sqrt(plot.observed)
+def counts(ax: Axes, plot: Fact) -> None:
+    """The rows with each count, beside those that the model expects."""
+    style(ax, "Counts", "count (the last bar holds all above)", "rows")
     ax.bar(
-        plot.starts,
-        observed,
-        0.8 * plot.starts[1],
-        expected - observed,
-        color=REAL,
-        alpha=0.75,
-        label="observed",
+        plot.starts, plot.observed, 0.8 * plot.starts[1], color=REAL, alpha=0.75, label="observed"
     )
-    ax.plot(plot.starts, expected, "o-", color=NULL, ms=3.5, label="the model")
-    ax.axhline(0, color=INK, linewidth=0.8)
-    ax.use_sticky_edges = False
+    ax.plot(plot.starts, plot.expected.clip(0), "o-", color=NULL, ms=3.5, label="the model")
     legend(ax)
     for label in ax.get_xticklabels():
         label.set(**PLAIN)
