@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pytest_autovi.arrays import Floats, rms
 from pytest_autovi.checks.requirements import require_predictions, require_residuals, require_rows
@@ -97,16 +96,15 @@ def case_of(fit: Fit, options: Options) -> tuple[Case, list[Fact]]:
 def arrangement_of(fit: Fit, options: Options) -> Arrangement:
     """What the user says of the rows, and then what the model knows."""
     known, time = fit.arrangement, options.time
-    if (
-        time is None
-        and not known
-        and isinstance(fit.rows.labels, pd.DatetimeIndex | pd.PeriodIndex)
-    ):
+    kind = getattr(fit.rows.labels, "inferred_type", None) if time is None and not known else None
+    if kind in ("datetime64", "datetime", "date", "period", "timedelta64"):
         days = variable(fit.rows.labels, "time").values
         # Rows with no date count as one more time, after all the others.
         time = None if np.isnan(days).all() else np.nan_to_num(days, nan=np.nanmax(days) + 1)
         time = (
-            time if time is None else {fit.rows.labels.name or "time": Variable(time, None, True)}
+            time
+            if time is None
+            else {fit.rows.labels.name or "time": Variable(time, None, kind != "timedelta64")}
         )
     if time is None and options.groups is None and options.coords is None:
         return known
@@ -128,10 +126,11 @@ def _keeping_dependence(residuals: Residuals, arrangement: Arrangement, alpha: f
         # A cluster with most of the rows leaves the others next to no say.
         count = min(len(sizes), round(2 * sizes.sum() ** 2 / (sizes @ sizes)))
         if count < least:
+            unequal = f" ({len(sizes):,}, but a few hold most rows)" if count < len(sizes) else ""
             raise CannotCheck(
-                f"Too few clusters: there are in effect {count}, and nulls that keep their "
-                f"dependence need {least} to reach alpha = {alpha:g}. Put the clusters into the "
-                "model as fixed effects, and use plain or HC3 standard errors."
+                f"Too few clusters: there are in effect {count}{unequal}, and nulls that keep "
+                f"their dependence need {least} to reach alpha = {alpha:g}. Put the clusters into "
+                "the model as fixed effects, with plain or HC3 standard errors, or use a baseline."
             )
     by_cluster = (partial(WildCluster, clusters=clusters) for clusters in ways)
     skewed = (null for null in residuals.nulls if null is not Wild)

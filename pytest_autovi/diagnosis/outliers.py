@@ -146,7 +146,8 @@ def outlier_symptom(case: Case, trimmed: Trimmed, rows: Ints, evidence: float) -
 
 def _moved_coefficient(fit: Fit, rest: Ints) -> tuple[str, float, float] | None:
     """The coefficient whose term moves most without the outliers, with both its values."""
-    if not (fit.refit and fit.design and fit.design.coefficients):
+    # Whitening mixes the rows, so leaving some out isn't a fit without them.
+    if not (fit.refit and fit.design and fit.design.coefficients) or "whitened" in fit.unit:
         return None
     with suppress(ValueError, np.linalg.LinAlgError):
         again = fit.refit(rest).design

@@ -72,7 +72,7 @@ class SamplingWeights:
         values = (fit.outcome - fit.fitted) * precision * fit.weights / fit.weights.mean()
         return of_any_shape(
             refitted(values, design),
-            allowed | SPREAD_AND_SHAPE | {DISPERSION, OUTLIERS},
+            allowed | SPREAD_AND_SHAPE | {DISPERSION, *[OUTLIERS] * is_binary(fit.outcome, None)},
             design=design,
             unit="weighted Pearson residual",
             rate_margin=RATE_MARGIN if is_amount(fit.outcome) else None,

@@ -213,7 +213,7 @@ _EFFECTS: dict[str, str | Callable[[Fact], str]] = {
     "serial": "residuals have a serial correlation of {correlation:.2f} at lag {lag}",
     "clustered": "residuals that share a {name:name} have a correlation of {correlation:2} "
     "({count:,} groups)",
-    "far_group": "one {name:name} is far from the others: its {count:rows}, at {rows:at}, have a "
+    "far_group": "one group is far from the others: its {count:rows}, at {rows:at}, have a "
     "mean error of {error:+n}",
     "slopes": "the slope of {name:name} differs by {groups:name}: in 8 groups of 10 the residuals' "
     "own slope is {low:2} to {high:2}",

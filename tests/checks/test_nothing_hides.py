@@ -123,9 +123,10 @@ def test_a_wild_night_in_the_baseline_hides_no_gross_fault(rng):
     assert not check_drift(fit(FAULTS["halved"](rows(rng))), baseline=baseline)
 
 
-def test_hac_errors_excuse_no_gross_curve_in_time(rng):
+@pytest.mark.parametrize("shape", [lambda t: 400 * (t - 0.5) ** 2, lambda t: np.exp(12 * t - 6)])
+def test_hac_errors_excuse_no_gross_curve_in_time(rng, shape):
     t = np.linspace(0, 1, 200)
-    model = sm.OLS(400 * (t - 0.5) ** 2 + rng.normal(size=200), sm.add_constant(t))
+    model = sm.OLS(shape(t) + rng.normal(size=200), sm.add_constant(t))
     result = check(model.fit(cov_type="HAC", cov_kwds={"maxlags": 2}))
     assert result.findings[0].pattern == "non-linearity"
 
@@ -134,7 +135,8 @@ def test_dependence_is_tested_with_a_missing_date_and_with_long_ids(rng):
     x, group = rng.normal(size=600), np.arange(600) % 100
     days = pd.date_range("2024", periods=600).where(np.arange(600) != 5)
     y = pd.Series(x + lfilter([1], [1, -0.9], rng.normal(size=600)), days)
-    assert check(sm.OLS(y, sm.add_constant(x)).fit()).findings[0].pattern == "dependence"
+    for series in (y, y.set_axis(pd.date_range("2024", periods=600).date)):
+        assert check(sm.OLS(series, sm.add_constant(x)).fit()).findings[0].pattern == "dependence"
     grouped = sm.OLS(x + 2 * rng.normal(size=100)[group] + rng.normal(size=600), sm.add_constant(x))
     result = check(grouped.fit(), groups=group + 890141032111185100)
     assert result.findings[0].effect.count == 100

@@ -137,30 +137,37 @@ def test_a_fit_with_an_intercept_is_never_told_to_add_one(rng):
         assert "an intercept" not in [finding.advice for finding in result.findings]
 
 
-@pytest.mark.parametrize("kind", ["survey", "class"])
+@pytest.mark.parametrize("kind", ["survey", "var_weights", "freq_weights"])
 def test_sampling_weights_are_held_to_the_weighted_mean(kind):
     def model(rng, bend=0.0, n=600):
         x = rng.normal(size=n)
         y = rng.binomial(1, 1 / (1 + np.exp(1.5 - x - bend * x**2)))
         X, family = sm.add_constant(x), sm.families.Binomial()
-        if kind == "class":
-            return sm.GLM(y, X, family, var_weights=1 + 4 * y).fit()
+        if kind != "survey":
+            return sm.GLM(y, X, family, **{kind: 1 + 4 * y}).fit()
         return sm.GLM(y, X, family, freq_weights=rng.lognormal(3, 0.8, n)).fit(cov_type="HC0")
 
     assert holds_level(model, 40)
     assert check(model(np.random.default_rng(0), 0.7, 3000)).findings[0].pattern == "non-linearity"
 
 
-def test_person_time_rows_are_refused_and_their_sums_are_checked(rng):
-    group = np.arange(3000) % 30
-    event, end = rng.exponential(8 * np.exp(-group / 20)), rng.uniform(0, 3, 3000)
-    y, time = 1.0 * (event < end), np.minimum(event, end)
-    poisson = sm.families.Poisson()
-    with pytest.raises(CannotCheck, match="Sum the events"):
-        check(sm.GLM(y, sm.add_constant(group), poisson, exposure=time).fit())
-    events, exposure = (np.bincount(group, v) for v in (y, time))
-    summed = sm.GLM(events, sm.add_constant(np.arange(30)), poisson, exposure=exposure).fit()
-    assert check(summed, alpha=0.002)
+def test_person_time_rows_are_refused_but_a_wrong_offset_fails(rng):
+    x, poisson = rng.normal(size=5000), sm.families.Poisson()
+    event, end = rng.exponential(8 * np.exp(-x / 2)), rng.uniform(0.05, 3, 5000)
+    ended = sm.GLM(
+        1.0 * (event < end), sm.add_constant(x), poisson, exposure=np.minimum(event, end)
+    )
+    with pytest.raises(CannotCheck, match="person-time"):
+        check(ended.fit())
+    claims = rng.binomial(1, 0.1 * end**0.4)
+    assert not check(sm.GLM(claims, sm.add_constant(x), poisson, exposure=end).fit())
+
+
+def test_survey_weights_excuse_no_wild_row(rng):
+    x = rng.normal(size=2000)
+    y = x + rng.normal(size=2000) + 1000 * (np.arange(2000) == 5)
+    model = sm.GLM(y, sm.add_constant(x), freq_weights=rng.uniform(50, 150, 2000))
+    assert check(model.fit(cov_type="HC0")).findings[0].rows == (5,)
 
 
 def test_overdispersion_shows_in_a_small_table(rng):

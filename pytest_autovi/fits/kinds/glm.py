@@ -26,12 +26,13 @@ from pytest_autovi.patterns import DISPERSION, SPREAD_AND_SHAPE
 _BY_POWER = {0: Family, 1: families.Poisson, 2: families.Gamma, 3: families.InverseGaussian}
 _BY_NAME = {"Gaussian": Family, "Binomial": families.Binomial}
 _BY_NAME |= {kind.__name__: kind for kind in _BY_POWER.values()}
-_SHORTER_SDS = 2.0
+_SURE_SDS = 2.0
 _PERSON_TIME = (
-    "The outcome is 0 or 1, and events have short exposures, as in a person-time model, where an "
-    "event ends its row's exposure. Such rows aren't Poisson counts. Sum the events and the "
-    "exposure over rows with like predictors, and check that fit."
+    "The outcome is 0 or 1, and events come with no more exposure than other rows. If the exposure "
+    "is fixed in advance, it is the wrong offset. If an event ends it, these are person-time rows "
+    "and not Poisson counts: check a logistic fit to one row for each person and interval."
 )
+_MANY_ROWS = 20
 
 
 def in_sample(results: Any) -> Fit:
@@ -204,17 +205,26 @@ def _sampling_weights(results: Any, y: Floats, family: Family) -> Floats | None:
     trials = ones * getattr(model, "n_trials", 1)
     is_robust = stored.declared(results)["allow"] >= SPREAD_AND_SHAPE
     is_event = family.name == "binomial" and is_binary(y, trials)
-    if (is_robust and (repeats != 1).any()) or (is_event and np.ptp(given) > 0):
+    by_class = len(y) > _MANY_ROWS and np.array_equal(repeats == repeats[0], y == y[0])
+    if (is_robust and (repeats != 1).any()) or (is_event and (np.ptp(given) > 0 or by_class)):
         return np.asarray(given * repeats * trials)
     return None
 
 
 def _events_end_exposure(y: Floats, mu: Floats, offset: Floats) -> bool:
-    """Whether 0/1 events come with far shorter exposures than the model gives them."""
+    """Whether 0/1 events' exposures are shorter than the model says, and no longer than others'."""
     if not (np.ptp(offset) and is_binary(y, None)):
         return False
-    apart = offset - np.average(offset, weights=mu)
-    return bool((y - mu) @ apart < -_SHORTER_SDS * np.sqrt(mu @ apart**2))
+
+    def longer_than(expected: Floats) -> float:
+        apart = offset - np.average(offset, weights=expected)
+        return float(y @ apart / np.sqrt(expected @ apart**2))
+
+    return (
+        bool(y.any())
+        and longer_than(mu) < -_SURE_SDS
+        and longer_than(np.full(len(y), y.mean())) < _SURE_SDS
+    )
 
 
 def _weights(model: Any, y: Floats, family: Family) -> tuple[Floats, Floats]:
