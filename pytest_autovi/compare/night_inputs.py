@@ -14,6 +14,7 @@ from pytest_autovi.compare.axes import LEAST_ROWS, RANGES, rounded
 from pytest_autovi.compare.document import Column
 from pytest_autovi.compare.history import Entry
 from pytest_autovi.compare.inputs import (
+    COMMONEST,
     GONE,
     SCALE,
     STATISTICS,
@@ -138,7 +139,9 @@ class Feed:
                 most = ceiling(statistic, usual[statistic]) + self.usual_scale * (
                     statistic == SCALE
                 )
-                if measure.value > most and measure.surely(z) > (usual[statistic] + most) / 2:
+                # These two ceilings are far above the usual, so halfway is proof enough.
+                least = (usual[statistic] + most) / 2 if statistic in (COMMONEST, SCALE) else most
+                if measure.value > most and measure.surely(z) > least:
                     return self._departure(
                         BROKEN_INPUT,
                         Fact("past_usual", effect=measure.effect, usual=usual[statistic]),

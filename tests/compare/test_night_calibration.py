@@ -102,12 +102,12 @@ class TestInputs:
         return check_drift(self.unlabelled(rng, tonight), baseline=stored)
 
     def test_a_share_of_missing_values_that_fails_a_large_night_is_chance_in_a_small_one(self, rng):
-        assert first(self.with_gaps(rng, 1000, 0.125)) == ("broken input", "x0")
-        assert self.with_gaps(rng, 24, 0.125).passed
+        assert first(self.with_gaps(rng, 1000, 0.15)) == ("broken input", "x0")
+        assert self.with_gaps(rng, 26, 0.15).passed
 
     def test_a_share_that_fails_one_column_is_chance_among_many(self, rng):
-        assert first(self.with_gaps(rng, 40, 0.15)) == ("broken input", "x0")
-        assert self.with_gaps(rng, 40, 0.15, columns=60).passed
+        assert first(self.with_gaps(rng, 40, 0.225)) == ("broken input", "x0")
+        assert self.with_gaps(rng, 40, 0.225, columns=60).passed
 
     def test_a_long_tailed_column_fails_when_all_of_it_moves_into_its_tail(self, rng):
         def amounts(rows, added=0):
@@ -117,3 +117,10 @@ class TestInputs:
         stored = Baseline.of(amounts(4000))
         assert check_drift(amounts(500), baseline=stored)
         assert first(check_drift(amounts(500, 45), baseline=stored)) == ("broken input", "amount")
+
+    def test_a_default_in_a_third_of_a_small_nights_rows_fails(self, rng):
+        stored = Baseline.of(self.unlabelled(rng, self.table(rng, 1000)))
+        tonight = self.table(rng, 51)
+        tonight.iloc[:16, 0] = 0
+        result = check_drift(self.unlabelled(rng, tonight), baseline=stored)
+        assert first(result) == ("broken input", "x0")
