@@ -8,7 +8,7 @@ from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.checks.lineups import Lineups
 from pytest_autovi.checks.rates import rates_of, row_sds
 from pytest_autovi.data.columns import Variable
-from pytest_autovi.detectors.plots import Plots
+from pytest_autovi.detectors.plots import ResidualPlots
 from pytest_autovi.facts import Fact, Rates, Symptom
 from pytest_autovi.patterns import HETEROSKEDASTICITY
 from pytest_autovi.result import POINTS, Sketch
@@ -22,7 +22,7 @@ _PICTURES = 3
 
 def sketch_of(
     lineups: Lineups,
-    plots: Plots,
+    plots: ResidualPlots,
     lineup: Floats,
     shown: int,
     reported: Sequence[Symptom],

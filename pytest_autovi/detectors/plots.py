@@ -21,23 +21,34 @@ _SCORES_KEPT = 20  # those of the lineup that is drawn
 _VIEWS_AT_ONCE = 8
 
 
-class Plots(Detector):
+class ResidualPlots(Detector):
     """A statistic for each view. It keeps what the network saw, for figures."""
 
-    def __init__(self, views: int, network: Network, weight: float = 1.0) -> None:
-        others = weight * min(_OTHER_VIEWS_WEIGHT / max(views - 1, 1), 1)
-        self.weights = (weight, *[others] * (views - 1))
+    def __init__(
+        self,
+        views: Sequence[View],
+        rows: Ints,
+        shown: Shown,
+        network: Network,
+        events: tuple[Floats, float] | None = None,
+    ) -> None:
+        """`events` is for 0/1 outcomes: each row's chance, and the scale of the residuals."""
+        others = min(_OTHER_VIEWS_WEIGHT / max(len(views) - 1, 1), 1)
+        self.weights = (1.0, *[others] * (len(views) - 1))
+        self._views, self._rows, self._shown, self._events = views, rows, shown, events
         self._network = network
         self._features: list[Floats] = []
         self._scores: list[Floats] = []
         self.real_rasters = np.empty((0, BINS, CHANNELS), np.float32)
-
-    def rasters(self, plots: Floats) -> Iterable[Floats]:
-        """For each few views in turn: (views, plots, BINS, CHANNELS)."""
-        raise NotImplementedError
+        self._binnings = []
+        self.bins = np.array([view.bins.take(rows) for view in views])
+        for start in range(0, len(views), _VIEWS_AT_ONCE):
+            bins = self.bins[start : start + _VIEWS_AT_ONCE]
+            totals = np.array([np.bincount(row, minlength=BINS) for row in bins])
+            self._binnings.append(Binning(totals, bins))
 
     def score(self, plots: Floats) -> Floats:
-        scores, features, first = self._read(self.rasters(plots))
+        scores, features, first = self._read(self._draw(plots, self._binnings, self._rows, 1.0))
         if not self._features:  # the real plot leads the first batch
             self.real_rasters = first
         if sum(part.shape[1] for part in self._features) < _FEATURES_KEPT:
@@ -63,29 +74,6 @@ class Plots(Detector):
             return parts[0]
         scores, features, first = map(np.concatenate, zip(*parts, strict=True))
         return scores, features, first
-
-
-class ResidualPlots(Plots):
-    def __init__(
-        self,
-        views: Sequence[View],
-        rows: Ints,
-        shown: Shown,
-        network: Network,
-        events: tuple[Floats, float] | None = None,
-    ) -> None:
-        """`events` is for 0/1 outcomes: each row's chance, and the scale of the residuals."""
-        super().__init__(len(views), network)
-        self._views, self._rows, self._shown, self._events = views, rows, shown, events
-        self._binnings = []
-        self.bins = np.array([view.bins.take(rows) for view in views])
-        for start in range(0, len(views), _VIEWS_AT_ONCE):
-            bins = self.bins[start : start + _VIEWS_AT_ONCE]
-            totals = np.array([np.bincount(row, minlength=BINS) for row in bins])
-            self._binnings.append(Binning(totals, bins))
-
-    def rasters(self, plots: Floats) -> Iterator[Floats]:
-        return self._draw(plots, self._binnings, self._rows, 1.0)
 
     def score_every_row(self, resid: Floats) -> Floats:
         binnings = (Binning(view.totals[None], view.bins[None]) for view in self._views)

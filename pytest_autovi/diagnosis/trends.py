@@ -1,7 +1,4 @@
-"""The simplest curve through a view's bins that the data supports, and what to say of it.
-
-Residual, drift and no-worse checks all describe their bins with this.
-"""
+"""The simplest curve through a view's bins that the data supports, and what to say of it."""
 
 import math
 from collections.abc import Callable
