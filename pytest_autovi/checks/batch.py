@@ -171,7 +171,7 @@ def _dated(watch: Watch, today: Today, rows: Scored) -> Entry:
     lasts = [
         (stored.left_out.get(name) != "one date", last)
         for name, (first, last) in days.items()
-        if np.datetime64(last) - np.datetime64(first) <= 1
+        if np.datetime64(last) - np.datetime64(first) <= np.timedelta64(1, "D")
     ]
     if lasts:
         return changed(watch.blank, label=max(lasts)[1])

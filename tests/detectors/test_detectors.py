@@ -9,12 +9,15 @@ import statsmodels.formula.api as smf
 from benchmarks import dependence
 from benchmarks.kinds import serial_noise
 from pytest_autovi import CannotCheck, check, from_predictions
+from pytest_autovi.data.columns import Variable
 from pytest_autovi.detectors.detector import Detector
-from pytest_autovi.detectors.plots import Plots
+from pytest_autovi.detectors.plots import ResidualPlots
 from pytest_autovi.lineup.lineup import Lineup
 from pytest_autovi.lineup.max_t import max_t
 from pytest_autovi.options import Options
+from pytest_autovi.views.view import View
 from pytest_autovi.vision.network import network
+from pytest_autovi.vision.plots import Shown
 from tests.simulated import first, holds_level, ols
 
 
@@ -46,7 +49,8 @@ def test_alpha_is_shared_by_the_weights(rng):
 
 
 def test_many_views_leave_the_first_a_third_of_the_weight():
-    weights = Plots(201, network()).weights
+    views = [View.of("x", Variable(np.arange(50.0)))] * 201
+    weights = ResidualPlots(views, np.arange(50), Shown.EVERYTHING, network()).weights
     assert weights[0] / sum(weights) == pytest.approx(1 / 3)
 
 
