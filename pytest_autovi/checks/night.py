@@ -125,12 +125,8 @@ class Night:
         return NightOfInputs(reference, today, self.tally, self.rows, names, self._past, growth)
 
     def _errors(self) -> NightOfErrors:
-        reference, options, inputs, tally = (
-            self.watch.reference,
-            self.watch.options,
-            self._inputs,
-            self.tally,
-        )
+        reference, options = self.watch.reference, self.watch.options
+        inputs, tally = self._inputs, self.tally
         require_errors(reference, tally)
         metric = Metric.chosen(reference.stored, options.metric, reference.losses.nightly_metric)
         comparison = Comparison(
@@ -159,12 +155,8 @@ class Night:
         )
 
     def _result(self) -> Result:
-        reference, options, inputs, tally = (
-            self.watch.reference,
-            self.watch.options,
-            self._inputs,
-            self.tally,
-        )
+        reference, options = self.watch.reference, self.watch.options
+        inputs, tally = self._inputs, self.tally
         stored, feeds = reference.stored, inputs.feeds
         broken = inputs.breakages(self._gated, options.alpha, options.limits)
         errors = None

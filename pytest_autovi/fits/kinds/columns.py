@@ -131,12 +131,12 @@ def _of_levels(
     matrix, quantiles = _matrix(columns, y_true)[:, order], tuple(sorted(quantiles))
     outcome = np.full(len(matrix), np.nan) if y_true is None else vector(y_true, "y_true")
     joint, like = Joint(outcome, matrix, quantiles, is_interval), _first_series(*columns)
-    if len(joint.crossed) > len(matrix) / 2:
+    crossed = joint.crossed
+    if len(crossed) > len(matrix) / 2:
         raise CannotCheck(
             "In most rows a lower quantile lies above a higher one. Give the columns in the order "
             "of their quantiles, and an interval's lower bound first."
         )
-    crossed = joint.crossed
     notes = (Fact("crossed", count=len(crossed), rows=tuple(crossed[:_ROWS_NAMED].tolist())),)
 
     def fit_of(mu: Floats, **fields: Any) -> Fit:
