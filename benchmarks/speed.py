@@ -17,7 +17,7 @@ import statsmodels.api as sm
 import pytest_autovi as autovi
 from benchmarks import doors, nights, scale
 from benchmarks.common import classical, public, table
-from pytest_autovi.reports.figures.style import png
+from pytest_autovi.reports.figures.canvas import png
 
 _RNG = np.random.default_rng(2027)
 

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
         vss_of_image as vss_of_image,
     )
     from pytest_autovi.compare.baseline import Baseline as Baseline
+    from pytest_autovi.compare.history_figure import plot_history as plot_history
     from pytest_autovi.errors import CannotCheck as CannotCheck, ResidualsNotOk as ResidualsNotOk
+    from pytest_autovi.findings import Finding as Finding
     from pytest_autovi.fits.families import Family as Family
     from pytest_autovi.fits.fit import Fit as Fit, Residuals as Residuals
     from pytest_autovi.fits.kinds.predictions import from_predictions as from_predictions
@@ -39,17 +41,17 @@ if TYPE_CHECKING:
         plot_attention as plot_attention,
         plot_density as plot_density,
         plot_features as plot_features,
-        plot_history as plot_history,
         plot_lineup as plot_lineup,
         plot_pair as plot_pair,
         plot_rank as plot_rank,
         plot_report as plot_report,
         plot_resid as plot_resid,
     )
-    from pytest_autovi.result import Finding as Finding, Result as Result
+    from pytest_autovi.result import Result as Result
 
 _HOMES = {
     "compare.baseline": "Baseline",
+    "compare.history_figure": "plot_history",
     "checks.drift": "check_drift",
     "checks.no_worse": "check_no_worse",
     "checks.ready_made": "LineupScores score_lineup visual_p_value",
@@ -65,9 +67,10 @@ _HOMES = {
     "fixes.search": "Fix suggest_fix",
     "keywords": "AssertNoDrift AssertResidualsNoWorse AssertResidualsOk",
     "nulls.design": "Design",
-    "reports.figures.plots": "plot_attention plot_density plot_features plot_history plot_lineup "
+    "reports.figures.plots": "plot_attention plot_density plot_features plot_lineup "
     "plot_pair plot_rank plot_report plot_resid",
-    "result": "Finding Result",
+    "findings": "Finding",
+    "result": "Result",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
 

@@ -236,7 +236,7 @@ def diff(old: Path, new: Path, fail_on_loosened: bool) -> None:
     Example:
       autovi diff .base . >> "$GITHUB_STEP_SUMMARY"
     """
-    from pytest_autovi.reports.diff import diff
+    from pytest_autovi.compare.diff import diff
 
     text, loosened = diff(old, new)
     click.echo(text)

@@ -2,156 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from functools import partial
 from typing import Any
 
-import numpy as np
+from pytest_autovi.facts import Fact
+from pytest_autovi.findings import Change, Finding, Period, PlotData, Segment
+from pytest_autovi.reports.text import summary
+from pytest_autovi.words.sentences import say
 
-from pytest_autovi.arrays import Floats
-from pytest_autovi.facts import Fact, Region
-from pytest_autovi.patterns import EVERYWHERE, OVER_LIMIT, PREPOSITIONS
-from pytest_autovi.wording import printable
-
-POINTS = 1000  # the most rows that a result keeps for its figures
 _SEGMENTS_IN_JSON = 50
-_nothing = partial(np.empty, (0, 0))
-
-
-@dataclass(frozen=True, repr=False)
-class Finding:
-    """One reason that a check failed.
-
-    Attributes
-    ----------
-    pattern : the kind of fault, such as "non-linearity" or "outliers"
-    view : the column that it shows against, or "fitted"
-    severity : "weak", "moderate" or "strong"
-    rows : positions, in the data as given, of the rows that it is about; at most 20
-    description, advice : what is wrong and what to try, in words
-    effect, remedy : the same, as codes with data
-    output : for predictions of several columns, the output, bound, quantile or class
-    """
-
-    pattern: str
-    view: str
-    severity: str
-    rows: tuple[int, ...]
-    effect: Fact
-    remedy: Fact
-    output: str | None = None
-
-    @property
-    def title(self) -> str:
-        """Its pattern, and its view if that tells where to look."""
-        is_a_columns_limit = self.pattern == OVER_LIMIT and self.view != "fitted"
-        output = f" ({printable(self.output, 40)})" if self.output else ""
-        if self.pattern in EVERYWHERE and not is_a_columns_limit:
-            return self.pattern + output
-        preposition = PREPOSITIONS.get(self.pattern, "against")
-        return f"{self.pattern} {preposition} {printable(self.view, 40)}{output}"
-
-    @property
-    def description(self) -> str:
-        return _say(self.effect)
-
-    @property
-    def advice(self) -> str:
-        return _say(self.remedy)
-
-    def to_dict(self) -> dict[str, Any]:
-        names = ("pattern", "view", "severity", "description", "advice", "output")
-        return {**{name: getattr(self, name) for name in names}, "rows": list(self.rows)}
-
-    def __repr__(self) -> str:
-        return f"<Finding: {self.severity} {self.title}: {self.description}>"
-
-
-@dataclass(frozen=True)
-class Segment:
-    """Some rows' metric, before and after. The baseline's is rounded, to `within` that much."""
-
-    region: Region
-    rows: int
-    metric: str
-    old: float
-    new: float
-    within: float
-    passed: bool
-
-    @property
-    def verdict(self) -> str:
-        return "passed" if self.passed else "failed"
-
-    @property
-    def where(self) -> str:
-        from pytest_autovi.reports.words import where
-
-        return where(self.region)
-
-    def to_dict(self) -> dict[str, Any]:
-        names = ("where", "rows", "metric", "old", "new", "within", "verdict")
-        return {name: getattr(self, name) for name in names}
-
-
-@dataclass(frozen=True)
-class Period:
-    """One period of a batch of several."""
-
-    label: str
-    rows: int
-    metrics: dict[str, float] | None = field(hash=False)
-    verdict: str  # "passed", "failed" or "could not check"
-    finding: str = ""  # the title of its first
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict == "passed"
-
-
-@dataclass(frozen=True)
-class Change:
-    """How a metric moved from the baseline's. `low` and `high` bound the relative change."""
-
-    metric: str
-    old: float
-    new: float
-    low: float
-    high: float
-    margin: float
-    paired: bool
-    worst: Segment | None
-    capped: bool = False  # whether both figures are of capped losses, as the baseline had wild rows
-
-    @property
-    def share(self) -> float:
-        return self.new / self.old - 1 if self.old else 0.0
-
-
-@dataclass(frozen=True)
-class Decisive:
-    """The statistic that made a check significant, where the network's score didn't."""
-
-    name: str
-    scores: tuple[float, ...]  # about -log p: the real plot's, then the nulls'
-    to_beat: float
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Sketch:
-    """What a result keeps for its figures: under 100 kB, whatever the number of rows."""
-
-    plot: Fact  # the view that stands out most
-    pictures: tuple[Fact, ...] = ()  # one for each finding
-    # The rest is of a residual check's lineup.
-    x: Floats = field(default_factory=_nothing)  # of the lineup's points
-    lineup: Floats = field(default_factory=_nothing)  # (plots, points), the real one first
-    lineup_vss: tuple[float, ...] = ()
-    raster: Floats = field(default_factory=_nothing)  # what the network saw
-    totals: Floats = field(default_factory=_nothing)  # the rows in each of its bins
-    features: Floats = field(default_factory=_nothing)  # of the real plot, then of the first nulls
-    boot_features: Floats | None = None
-    vss_model: str | None = None
-    decisive: Decisive | None = None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -212,18 +70,18 @@ class Result:
     expected_rmse: float | None = None
     trend: Fact | None = field(default=None, compare=False)  # the history, if one is kept
     fix: Any = field(default=None, compare=False)  # a `Fix`, where a fixture or command found one
-    sketch: Sketch = field(compare=False)
+    plot_data: PlotData = field(compare=False)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(map(_say, self.remarks))
+        return tuple(map(say, self.remarks))
 
     def __bool__(self) -> bool:
         return self.passed
 
     def to_dict(self) -> dict[str, Any]:
         """Every field but the plot data, as plain JSON values."""
-        left_out = ("remarks", "trend", "sketch")
+        left_out = ("remarks", "trend", "plot_data")
         plain = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in left_out}
         plain |= {"findings": [f.to_dict() for f in self.findings], "notes": self.notes}
         plain["fix"] = self.fix and {"code": self.fix.code, "steps": list(self.fix.steps)}
@@ -246,17 +104,9 @@ class Result:
         return f"<Result: {verdict}{p}{why}>"
 
     def __str__(self) -> str:
-        from pytest_autovi.reports.text import summary
-
         return summary(self)
 
     def _repr_html_(self) -> str:
         from pytest_autovi.reports.page import fragment
 
         return fragment(self)
-
-
-def _say(fact: Fact) -> str:
-    from pytest_autovi.reports.words import say
-
-    return say(fact)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 
 
@@ -46,9 +47,12 @@ def inert(text: str) -> str:
 
 def printable(name: object, most: int = 60) -> str:
     """A user's name on one line, with control characters spelled out."""
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
-    text = inert(text)
-    return text if len(text) <= most else text[: most - 3] + "..."
+    spaced = (" " if unicodedata.category(c) == "Zs" else c for c in str(name))
+    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in spaced)
+    if len(text) > most:  # long names that are alike most often differ at one end
+        end = most // 3
+        text = f"{text[: most - end - 3]}...{text[-end:]}"
+    return inert(text)
 
 
 def listed(names: Sequence[object], most: int = 20) -> str:

@@ -13,19 +13,20 @@ from pytest_autovi.compare.history import Entry
 from pytest_autovi.compare.periods import Label, is_date, is_day, joined, period_labels, text_of
 from pytest_autovi.compare.scored import PERIOD, Scored
 from pytest_autovi.compare.table import GIVEN
-from pytest_autovi.compare.today import MIN_ROWS, Today, with_rows
+from pytest_autovi.compare.today import MIN_ROWS, CurrentSums, with_rows
 from pytest_autovi.data import hashing
 from pytest_autovi.data.columns import FITTED, Variable
 from pytest_autovi.errors import CannotCheck, choices
 from pytest_autovi.facts import Fact
-from pytest_autovi.result import Period, Result
+from pytest_autovi.findings import Period
+from pytest_autovi.result import Result
 
 _PERIODS_REPORTED = 5
 _STRAY = 0.1  # a day with under this share of the fullest one's rows names no night
 
 
 def judge_batch(
-    watch: Watch, is_local: bool, read: Today | None
+    watch: Watch, is_local: bool, read: CurrentSums | None
 ) -> tuple[Result | CannotCheck, list[Entry]]:
     today = with_rows(read, is_local=is_local)
     assert today.sample is not None
@@ -136,7 +137,7 @@ def _with_periods(
             note,
             *(r for r in whole.remarks if not findings or r.code != "too_small_to_fail"),
         ),
-        sketch=leading.sketch,
+        plot_data=leading.plot_data,
         periods=tuple(
             Period(
                 e.label, e.rows, n.metrics if isinstance(n, Result) else None, e.verdict, e.finding
@@ -161,7 +162,7 @@ def _span(dates: Variable) -> tuple[str, str] | None:
     return (min(days), max(days)) if days else None
 
 
-def _dated(watch: Watch, today: Today, rows: Scored) -> Entry:
+def _dated(watch: Watch, today: CurrentSums, rows: Scored) -> Entry:
     """Under the last date in the period column, or in one that spans a day. Else under the day of
     the run, and then its predictions tell it from another batch of that day."""
     stored = watch.reference.stored

@@ -68,5 +68,7 @@ def with_bootstrap(result: Result, lineups: Lineups, options: Options) -> Result
         boot_p_value=(1 + int((null >= boot.mean()).sum())) / (1 + len(null)),
         boot_fail_share=float((boot > result.threshold).mean()),
         likelihood_ratio=math.exp(min(log_ratio, _MAX_LOG_RATIO)),
-        sketch=replace(result.sketch, boot_features=features[:_FEATURES_KEPT].astype(np.float16)),
+        plot_data=replace(
+            result.plot_data, boot_features=features[:_FEATURES_KEPT].astype(np.float16)
+        ),
     )

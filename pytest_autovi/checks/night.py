@@ -22,12 +22,11 @@ from pytest_autovi.compare.reference import Reference
 from pytest_autovi.compare.scored import Scored
 from pytest_autovi.compare.summary import means_of
 from pytest_autovi.compare.table import LABELLED, Tally
-from pytest_autovi.compare.today import MIN_ROWS, Today, require_errors
+from pytest_autovi.compare.today import MIN_ROWS, CurrentSums, require_errors
 from pytest_autovi.compare.verdict import Departure, conclude
-from pytest_autovi.data.columns import FITTED
+from pytest_autovi.data.columns import FITTED, OF_PREDICTIONS
 from pytest_autovi.errors import CannotCheck, choices, too_few_rows
 from pytest_autovi.facts import Fact
-from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.losses import SQUARED
 from pytest_autovi.options import ROW_LIMITS, Options
 from pytest_autovi.patterns import BROKEN_INPUT
@@ -56,7 +55,7 @@ class Night:
     """One period, or with `blocks` the errors of several together."""
 
     watch: Watch
-    today: Today
+    today: CurrentSums
     tally: Tally
     rows: Scored
     blank: Entry

@@ -20,12 +20,12 @@ from pytest_autovi.compare.scored import Scored
 from pytest_autovi.compare.summary import document_of
 from pytest_autovi.compare.survey import MIN_ROWS, Survey
 from pytest_autovi.compare.table import LABELLED, Tally
-from pytest_autovi.compare.today import Reader, Today, require_errors, with_rows
+from pytest_autovi.compare.today import CurrentSums, Reader, require_errors, with_rows
 from pytest_autovi.compare.verdict import Departure, conclude
+from pytest_autovi.data.columns import OF_PREDICTIONS
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
 from pytest_autovi.fits.fit import Fit
-from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.partitions import Batches
 from pytest_autovi.keywords import Shared
 from pytest_autovi.options import NO_WORSE_OPTIONS, Options
@@ -116,7 +116,9 @@ def _check_one(
     return _result(whole, overlap, today, settings, notes)
 
 
-def _read(batches: Batches, reference: Reference, row_id: Any) -> tuple[Today, dict[str, str]]:
+def _read(
+    batches: Batches, reference: Reference, row_id: Any
+) -> tuple[CurrentSums, dict[str, str]]:
     """Also gives the columns that were renamed, for which the batches are read again."""
     stored = reference.stored
     plan = replace(reference.plan, keys=tuple(pairing.key for pairing in stored.pairings))
@@ -127,7 +129,7 @@ def _read(batches: Batches, reference: Reference, row_id: Any) -> tuple[Today, d
     batches.hold_if(
         lambda fit: bool(renames.candidates(stored, frozenset(Scored.of(fit).columns))[0])
     )
-    today: Today = batches.fold(reader, operator.add, finish)
+    today: CurrentSums = batches.fold(reader, operator.add, finish)
     gone, new = renames.candidates(stored, today.columns)
     if gone and batches.can_be_read_again and (renamed := renames.renamed(batches, gone, new)):
         return batches.fold(replace(reader, renamed=renamed), operator.add, finish), renamed
@@ -151,7 +153,7 @@ def _pull_request(
     return PullRequest(comparison, Overlap.of(reference.stored, tally), views, both)
 
 
-def _of_overlap(reference: Reference, today: Today, options: Options) -> PullRequest | None:
+def _of_overlap(reference: Reference, today: CurrentSums, options: Options) -> PullRequest | None:
     """The rows whose old predictions the baseline keeps, as if the old model had been given."""
     new, stored = today.overlap, reference.stored
     if new is None or len(new) < MIN_ROWS or not stored.predictions:
@@ -172,7 +174,7 @@ def _of_overlap(reference: Reference, today: Today, options: Options) -> PullReq
 def _result(
     whole: PullRequest,
     overlap: PullRequest | None,
-    today: Today,
+    today: CurrentSums,
     options: Options,
     notes: list[Fact],
 ) -> Result:

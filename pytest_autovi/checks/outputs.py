@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from pytest_autovi.data.columns import FITTED
+from pytest_autovi.data.columns import FITTED, OF_PREDICTIONS
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
-from pytest_autovi.fits.joint import OF_PREDICTIONS
+from pytest_autovi.findings import Finding
 from pytest_autovi.lineup.severity import rank
 from pytest_autovi.options import Options
 from pytest_autovi.patterns import BROKEN_INPUT, INPUT_SHIFT, LEVEL_GONE
-from pytest_autovi.result import Finding, Result
+from pytest_autovi.result import Result
 
 _OF_INPUTS = (BROKEN_INPUT, INPUT_SHIFT, LEVEL_GONE)
 _OF_EACH = ("too_good", "too_small_to_fail", "labels_late", "limits_unused")

@@ -11,10 +11,12 @@ from pytest_autovi.checks.case import case_of
 from pytest_autovi.checks.lineups import Lineups
 from pytest_autovi.checks.notes import notes_on, require_something_checked
 from pytest_autovi.checks.outputs import check_each
-from pytest_autovi.checks.sketch import sketch_of
+from pytest_autovi.checks.plot_data import plot_data_of
+from pytest_autovi.checks.verdict import conclude, plotted_severity
 from pytest_autovi.diagnosis.diagnose import diagnose
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Symptom
+from pytest_autovi.findings import PlotData
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.losses import metrics_of
 from pytest_autovi.fits.partitions import Partitions
@@ -22,9 +24,8 @@ from pytest_autovi.fits.registry import as_fits
 from pytest_autovi.lineup.lineup import LINEUP
 from pytest_autovi.lineup.max_t import max_t
 from pytest_autovi.lineup.severity import rank, severity_of_divergence
-from pytest_autovi.lineup.verdict import conclude, plotted_severity
 from pytest_autovi.options import Options
-from pytest_autovi.result import Result, Sketch
+from pytest_autovi.result import Result
 from pytest_autovi.vision.network import network
 
 
@@ -118,9 +119,9 @@ def _check_one(fit: Fit, options: Options) -> Result:
             severity = max(severities if symptoms else [*severities, seen], key=rank)
             symptoms.append(replace(symptom, at_least=severity))
 
-    def sketch(view: int, reported: Sequence[Symptom]) -> Sketch:
+    def plot_data(view: int, reported: Sequence[Symptom]) -> PlotData:
         lineup = parts[0].first_plots(whole=(case.residuals.available or LINEUP) >= LINEUP - 1)
-        return sketch_of(lineups, plots, lineup, view, reported, options.vss_model)
+        return plot_data_of(lineups, plots, lineup, view, reported, options.vss_model)
 
     result = conclude(
         outcome,
@@ -129,7 +130,7 @@ def _check_one(fit: Fit, options: Options) -> Result:
         [name for part in parts for name in part.names],
         symptoms,
         notes + notes_on(lineups, options),
-        sketch,
+        plot_data,
         n=fit.n,
         n_dropped=fit.rows.dropped,
         model=fit.name,

@@ -17,10 +17,10 @@ from pytest_autovi.compare.scored import Scored
 from pytest_autovi.compare.segments import SegmentVerdicts, bonferroni, in_order
 from pytest_autovi.compare.table import Plan, Tally
 from pytest_autovi.compare.verdict import Departure
+from pytest_autovi.data.columns import OF_PREDICTIONS
 from pytest_autovi.facts import Fact
-from pytest_autovi.fits.joint import OF_PREDICTIONS
+from pytest_autovi.findings import Change
 from pytest_autovi.patterns import LEVEL_GONE
-from pytest_autovi.result import Change
 
 # Shares of alpha. Most harm shows in the total. Its two tests nearly always agree, so each has most
 # of their joint share.

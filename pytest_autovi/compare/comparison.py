@@ -27,6 +27,7 @@ from pytest_autovi.compare.table import CAPPED, ERROR, VOLUME, WHOLE, Sums, Tall
 from pytest_autovi.compare.verdict import Departure
 from pytest_autovi.data.columns import FITTED
 from pytest_autovi.facts import Fact
+from pytest_autovi.findings import Change
 from pytest_autovi.fits.errors import RATE_MARGIN
 from pytest_autovi.fits.losses import ABSOLUTE, SQUARED
 from pytest_autovi.options import Options
@@ -35,7 +36,6 @@ from pytest_autovi.patterns import (
     WILD_ERRORS,
     WORSE_OVERALL,
 )
-from pytest_autovi.result import Change
 
 # A segment's metric must grow by this share, or by twice the overall margin. A mean error must grow
 # by as much of the RMSE.

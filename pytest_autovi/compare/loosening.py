@@ -13,8 +13,8 @@ from pytest_autovi.compare.reference import Reference
 from pytest_autovi.compare.scan import BIAS_STEP
 from pytest_autovi.compare.summary import metrics_of
 from pytest_autovi.compare.table import CAPPED, ERROR, Sums
+from pytest_autovi.data.columns import OF_PREDICTIONS
 from pytest_autovi.facts import Fact
-from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.losses import ABSOLUTE, SQUARED
 
 _WIDER = 1.5  # a range, a spread or a cap that grew by this factor lets far more through

@@ -30,7 +30,7 @@ from pytest_autovi.compare.inputs import (
 from pytest_autovi.compare.reference import Reference
 from pytest_autovi.compare.scored import Scored
 from pytest_autovi.compare.table import GIVEN, Tally
-from pytest_autovi.compare.today import Today
+from pytest_autovi.compare.today import CurrentSums
 from pytest_autovi.compare.verdict import Departure
 from pytest_autovi.facts import Fact
 from pytest_autovi.fits.losses import SQUARED
@@ -178,7 +178,7 @@ class Feed:
 @dataclass(frozen=True, eq=False)
 class NightOfInputs:
     reference: Reference
-    today: Today
+    today: CurrentSums
     tally: Tally
     rows: Scored  # all of tonight's, or a sample
     names: list[str]  # of the views that were asked for

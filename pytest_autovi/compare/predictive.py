@@ -12,7 +12,7 @@ from pytest_autovi.compare.document import Column, Errors, Periods
 from pytest_autovi.compare.metrics import Losses, Metric
 from pytest_autovi.compare.scan import Scan, Segments, degree, has_rows, volume_growth
 from pytest_autovi.compare.table import ERROR, WEIGHT, Sums
-from pytest_autovi.fits.joint import OF_PREDICTIONS
+from pytest_autovi.data.columns import OF_PREDICTIONS
 from pytest_autovi.fits.losses import ABSOLUTE, SQUARED
 
 # A period is wild, and set aside, if its log error is this many robust SDs above the median.

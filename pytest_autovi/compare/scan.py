@@ -14,9 +14,9 @@ from pytest_autovi.compare.document import Column
 from pytest_autovi.compare.metrics import Losses, Metric
 from pytest_autovi.compare.table import ERROR, GIVEN, NEGATIVE, SQUARES, VOLUME, WEIGHT, Sums
 from pytest_autovi.facts import Region
+from pytest_autovi.findings import Segment
 from pytest_autovi.fits.joint import INTERVAL_SCORE
 from pytest_autovi.fits.losses import ABSOLUTE, SQUARED
-from pytest_autovi.result import Segment
 
 # A stored mean is rounded in steps of up to this many times what one ordinary row adds to it.
 LOSS_STEP, BIAS_STEP, FINEST_STEP = 3.0, 3.0, 1e-3

@@ -22,11 +22,10 @@ from pytest_autovi.compare.periods import (
 from pytest_autovi.compare.scored import PERIOD, ROW_ID, BoundedSample, Scored, compact
 from pytest_autovi.compare.table import HASH_CELLS, Plan
 from pytest_autovi.compare.usual import usual_inputs
-from pytest_autovi.data.columns import FITTED, Variable
+from pytest_autovi.data.columns import FITTED, OF_PREDICTIONS, Variable
 from pytest_autovi.errors import CannotCheck, exact_fit, too_few_rows
 from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.fit import Fit
-from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.losses import OwnLoss
 from pytest_autovi.views.view import require_few_views
 

@@ -15,9 +15,9 @@ from pytest_autovi.compare.table import LABELLED, WHOLE, Plan, Tally
 from pytest_autovi.data.columns import FITTED
 from pytest_autovi.errors import CannotCheck, exact_fit, too_few_rows
 from pytest_autovi.facts import Fact
+from pytest_autovi.findings import POINTS
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.losses import SQUARED
-from pytest_autovi.result import POINTS
 from pytest_autovi.wording import percent
 
 MIN_ROWS = 8
@@ -38,7 +38,7 @@ class Reader:
     renamed: dict[str, str] | None = None  # today's names -> the baseline's
     keeps_sample: bool = False
 
-    def __call__(self, fit: Fit) -> "Today":
+    def __call__(self, fit: Fit) -> "CurrentSums":
         rows = Scored.of(fit, self.period, self.row_id).renamed(self.renamed or {})
         if self.period is None and self.plan.period and self.plan.period not in rows.columns:
             rows = rows.renamed(self._new_dates(rows))
@@ -46,7 +46,7 @@ class Reader:
             self.stored.made_from.require_like(MadeFrom.of(fit), "the baseline", "today's data")
         numeric = (v for v in self.stored.views if v.axis.bounds and v.name in rows.columns)
         predictions = self.stored.predictions if self.plan.keys and rows.ids is not None else None
-        return Today(
+        return CurrentSums(
             tally=Tally.of(self.plan, rows),
             name=fit.name,
             columns=frozenset(rows.columns),
@@ -68,7 +68,7 @@ class Reader:
 
 
 @dataclass(frozen=True, eq=False)
-class Today:
+class CurrentSums:
     tally: Tally
     name: str
     columns: frozenset[str]  # those that every batch had
@@ -79,7 +79,7 @@ class Today:
     sample: BoundedSample | None
     overlap: Scored | None  # the rows whose old predictions the baseline has
 
-    def __add__(self, other: "Today") -> "Today":
+    def __add__(self, other: "CurrentSums") -> "CurrentSums":
         if not (self.tally.rows and other.tally.rows):
             return self if self.tally.rows else other
         return replace(
@@ -105,7 +105,7 @@ class Today:
         return notes + [Fact("text", text=note) for note in stored.notes]
 
 
-def with_rows(today: Today | None, *, is_local: bool) -> Today:
+def with_rows(today: CurrentSums | None, *, is_local: bool) -> CurrentSums:
     """Rows that were read on other machines stay there."""
     if today is None or not today.tally.rows:
         raise CannotCheck("Today's data is empty: there are no rows to compare with the baseline.")

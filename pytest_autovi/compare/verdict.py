@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_autovi.facts import Fact
+from pytest_autovi.findings import Finding, PlotData
 from pytest_autovi.lineup.severity import rank, severity_past
 from pytest_autovi.options import Options
-from pytest_autovi.result import Finding, Result, Sketch
+from pytest_autovi.result import Result
 
 _PICTURES = 3
 _FEW_ROWS = 50
@@ -74,6 +75,6 @@ def conclude(
         severity=max((departure.severity for departure in clear), key=rank, default=None),
         findings=tuple(map(finding, failed)),
         remarks=tuple(notes),
-        sketch=Sketch(plot=drawn[pictures[0]], pictures=tuple(drawn.values())),
+        plot_data=PlotData(plot=drawn[pictures[0]], pictures=tuple(drawn.values())),
         **fields,
     )

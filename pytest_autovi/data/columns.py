@@ -16,6 +16,8 @@ MAX_ROWS = 100_000_000
 MAX_MAGNITUDE = 1e50  # fourth powers must stay finite
 MISSING_LEVEL = "(missing)"
 FITTED = "fitted"
+WIDTH, LIKELIEST = OF_PREDICTIONS = ("interval width", "likeliest class")  # views that we derive
+MOST_ROWS_NAMED = 20
 
 _ZERO_DECIMALS = re.compile(r"(?<=\d)\.0+$")
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
@@ -146,7 +148,7 @@ def named_columns(table: Any, name: str) -> Iterator[tuple[str, Any]]:
     taken = {FITTED}
     for label, column in columns:
         label = str(label)
-        while label in taken:
+        while label in taken or (label in OF_PREDICTIONS and not isinstance(column, Variable)):
             label += " (column)"
         taken.add(label)
         yield label, column

@@ -62,7 +62,7 @@ class Serial:
         ]
 
 
-class Shared:
+class GroupEffect:
     """An effect that the rows of each cell share: a level or, along `x`, a slope."""
 
     def __init__(self, cells: Floats, x: Floats | None = None) -> None:
@@ -87,7 +87,7 @@ class Shared:
         return [chi2_evidence(sums[:, 0] / narrowing, df / narrowing)]
 
 
-class FarGroup(Shared):
+class FarGroup(GroupEffect):
     """The one group whose level is farthest out."""
 
     def sums(self, plots: Floats) -> Floats:
@@ -150,18 +150,18 @@ def _tests(arrangement: Arrangement, views: Sequence[View]) -> dict[tuple[str, s
     if time is not None:
         if (serial := Serial(time, groups)).lags:
             tests["serial", arrangement.time_name] = serial
-        tests["shared", arrangement.time_name] = Shared(codes_of(time))
+        tests["shared", arrangement.time_name] = GroupEffect(codes_of(time))
     if groups is not None:
-        tests["shared", arrangement.groups_name] = Shared(groups)
+        tests["shared", arrangement.groups_name] = GroupEffect(groups)
         tests["far", arrangement.groups_name] = FarGroup(groups)
         axes = {v.name: v.bins * 1.0 for v in views if not v.is_factor and v.name != FITTED}
         axes = dict(list(axes.items())[:_MOST_SLOPES])
         if time is not None:
             axes.setdefault(arrangement.time_name, time - time.min())
-        tests |= {("slopes", name): Shared(groups, x) for name, x in axes.items()}
+        tests |= {("slopes", name): GroupEffect(groups, x) for name, x in axes.items()}
     if coords is not None:
         tests["neighbours", "coords"] = Neighbours(coords)
-        tests["tiles", "coords"] = Shared(arrangement.tiles(len(coords) // _ROWS_PER_TILE))
+        tests["tiles", "coords"] = GroupEffect(arrangement.tiles(len(coords) // _ROWS_PER_TILE))
     return {key: test for key, test in tests.items() if getattr(test, "count", 2) > 1}
 
 

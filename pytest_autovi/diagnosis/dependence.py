@@ -11,8 +11,8 @@ from pytest_autovi.detectors.dependence import Dependence
 from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED, Case
 from pytest_autovi.diagnosis.trends import CLEAR
 from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.findings import POINTS
 from pytest_autovi.patterns import DEPENDENCE, MODERATE, WEAK
-from pytest_autovi.result import POINTS
 from pytest_autovi.views.arrangement import Arrangement
 from pytest_autovi.views.view import View
 

@@ -11,12 +11,12 @@ from pytest_autovi.arrays import Floats, Ints, Mask
 from pytest_autovi.detectors.outliers import largest_first, wild_rows
 from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED, Case
 from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.findings import POINTS
 from pytest_autovi.fits.errors import is_amount
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.nulls.amounts import Ratios
 from pytest_autovi.nulls.design import Design
 from pytest_autovi.patterns import MODERATE, OUTLIERS, WEAK
-from pytest_autovi.result import POINTS
 from pytest_autovi.views.order import even_sample
 
 # Least trimmed squares keeps this share of the rows, whose mean square is this share of a normal's.

@@ -42,7 +42,7 @@ _RIVALS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class GateEntry:
     name: str
     line: int
     source: Source
@@ -57,7 +57,7 @@ class _Mistake(Exception):
         self.line, self.text, self.entry = node.start_mark.line + 1 if node else 1, text, entry
 
 
-def read_gate(path: Path, shown: str) -> list[Entry]:
+def read_gate(path: Path, shown: str) -> list[GateEntry]:
     """The file is read as a tree of text: nothing is built from it, `no` is a name, and each key
     turns its own text into a value."""
     try:
@@ -72,7 +72,7 @@ def read_gate(path: Path, shown: str) -> list[Entry]:
         raise CannotCheck(f"{shown} can't be read as YAML in UTF-8: {cause}") from None
 
 
-def _entries(root: yaml.Node | None, folder: Path) -> list[Entry]:
+def _entries(root: yaml.Node | None, folder: Path) -> list[GateEntry]:
     top = _mapping(root, "", ("defaults", "checks"))
     defaults = _values(top["defaults"][1], "defaults", folder) if "defaults" in top else {}
     checks = _mapping(top["checks"][1], "", None) if "checks" in top else {}
@@ -89,7 +89,7 @@ def _entries(root: yaml.Node | None, folder: Path) -> list[Entry]:
     return entries
 
 
-def _entry(name: str, key: yaml.Node, defaults: dict[str, Any], own: dict[str, Any]) -> Entry:
+def _entry(name: str, key: yaml.Node, defaults: dict[str, Any], own: dict[str, Any]) -> GateEntry:
     rivals = {rival for k in own if own[k] for rival in _RIVALS.get(k, ())}
     values = {k: v for k, v in defaults.items() if k not in rivals} | own
     values = {k: v for k, v in values.items() if v is not None}
@@ -114,7 +114,7 @@ def _entry(name: str, key: yaml.Node, defaults: dict[str, Any], own: dict[str, A
     options = shared_with(accepted, {k: v for k, v in values.items() if k not in own})
     options |= {k: v for k, v in values.items() if k in own}
     Options.of({k: v for k, v in options.items() if k != "warn_only"}, accepted)
-    return Entry(name, key.start_mark.line + 1, source, options, accepted, drift, no_worse)
+    return GateEntry(name, key.start_mark.line + 1, source, options, accepted, drift, no_worse)
 
 
 def _mapping(

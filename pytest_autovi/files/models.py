@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pytest_autovi.data.columns import OF_PREDICTIONS
 from pytest_autovi.data.dialect import CATEGORIES, LABELS, NUMBERS
 from pytest_autovi.data.reader import DataFile, open_table
 from pytest_autovi.errors import CannotCheck
@@ -17,7 +18,6 @@ from pytest_autovi.files import formulas
 from pytest_autovi.files.exports import require_least_squares
 from pytest_autovi.files.source import Source
 from pytest_autovi.fits.fit import Fit
-from pytest_autovi.fits.joint import OF_PREDICTIONS
 from pytest_autovi.fits.kinds.predictions import from_predictions
 from pytest_autovi.fits.kinds.residuals import from_residuals
 from pytest_autovi.fits.partitions import Partitions

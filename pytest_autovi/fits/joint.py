@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from pytest_autovi.arrays import Floats, Ints
-from pytest_autovi.data.columns import MISSING_LEVEL, Variable
+from pytest_autovi.data.columns import LIKELIEST, MISSING_LEVEL, WIDTH, Variable
 
 INTERVAL_SCORE = "interval_score"
-WIDTH, LIKELIEST = OF_PREDICTIONS = ("interval width", "likeliest class")
 _EDGE = 1e-15
 
 

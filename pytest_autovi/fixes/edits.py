@@ -9,6 +9,7 @@ import numpy as np
 
 from pytest_autovi.data.columns import Variable
 from pytest_autovi.data.terms import names_in, quoted
+from pytest_autovi.findings import Finding
 from pytest_autovi.fits.counts import is_whole
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fixes.recipe import Recipe, Term, Workshop, text
@@ -19,7 +20,6 @@ from pytest_autovi.patterns import (
     NON_NORMALITY,
     OUTLIERS,
 )
-from pytest_autovi.result import Finding
 from pytest_autovi.views.arrangement import Arrangement
 
 _POWERS = {0.0: "np.log({})", 0.5: "np.sqrt({})", -1.0: "I(1 / {})", 2.0: "I({} ** 2)"}

@@ -199,8 +199,8 @@ class Checker:
 
                 picture = card(result)
             else:
+                from pytest_autovi.reports.figures.canvas import png
                 from pytest_autovi.reports.figures.plots import plot_report
-                from pytest_autovi.reports.figures.style import png
 
                 picture = png(plot_report(result))
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -236,7 +236,7 @@ def _beside_old(accepted: Result, compared: Result) -> Result:
         change=compared.change,
         segments=compared.segments,
         baseline_metrics=compared.baseline_metrics,
-        sketch=compared.sketch,
+        plot_data=compared.plot_data,
         p_value=None,
         remarks=(Fact("updated"),),
     )

@@ -29,7 +29,7 @@ class Closing:
         self.lines: list[str] = []
         self.errors: list[str] = []  # these fail the run
         if chosen.update and collected:
-            evidence = update.Evidence(root, records, passed, collected)
+            evidence = update.Vouched(root, records, passed, collected)
             self.lines, self.errors = update.write_baselines(evidence)
             self.lines += update.unused_baselines(evidence)
         self.errors += [

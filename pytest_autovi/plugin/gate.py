@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_autovi.errors import CannotCheck, ResidualsNotOk
-from pytest_autovi.files.gate import Entry, read_gate
+from pytest_autovi.files.gate import GateEntry, read_gate
 from pytest_autovi.plugin import names
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class GateFile(pytest.File):
 
 
 class GateCheck(pytest.Item):
-    def __init__(self, *, entry: Entry, **node: Any) -> None:
+    def __init__(self, *, entry: GateEntry, **node: Any) -> None:
         super().__init__(**node)
         self.autovi_entry = entry
         self.add_marker("autovi")

@@ -15,7 +15,7 @@ _MARK = "# Written by pytest --autovi-update.\n"
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Vouched:
     """What this run can vouch for. A test that was left out, or cut short, may use any file."""
 
     root: Path
@@ -65,7 +65,7 @@ class Evidence:
         return {file for file, whole in complete.items() if whole}
 
 
-def write_baselines(evidence: Evidence) -> tuple[list[str], list[str]]:
+def write_baselines(evidence: Vouched) -> tuple[list[str], list[str]]:
     """Lines that say what was done, and errors."""
     updates: dict[Path, list[dict[str, str]]] = {}
     for use in evidence.uses:
@@ -93,7 +93,7 @@ def write_baselines(evidence: Evidence) -> tuple[list[str], list[str]]:
     return lines, errors
 
 
-def unused_baselines(evidence: Evidence) -> list[str]:
+def unused_baselines(evidence: Vouched) -> list[str]:
     used = {Path(use["path"]) for use in evidence.uses}
     whole = evidence.whole_files()
     unused = []

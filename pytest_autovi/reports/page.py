@@ -1,27 +1,32 @@
 """A result, or a ranked lineup, as a page with its pictures inside."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from matplotlib.figure import Figure
 
+from pytest_autovi.findings import Finding
 from pytest_autovi.reports import html, text
 from pytest_autovi.reports.figures import plots, scores
+from pytest_autovi.reports.figures.canvas import blank_figure, png, with_fonts
 from pytest_autovi.reports.figures.grid import ACROSS, Plot, guide_of, lineup_of
-from pytest_autovi.reports.figures.style import blank_figure, png, with_fonts
-from pytest_autovi.result import Finding, Result
 from pytest_autovi.wording import counted, number, printable
+
+if TYPE_CHECKING:
+    from pytest_autovi.result import Result
 
 # About a panel's width on the page, so that its text stays legible.
 _PANEL_INCHES, _PANEL_DPI = (5.6, 4.0), 130
 
 
 @dataclass(frozen=True)
-class Ranking:
+class RankedLineup:
     picture: str
     rows: list[tuple[int, str, float]]  # rank, label, score
     remark: str = ""
@@ -37,39 +42,39 @@ class Page:
     lines: Sequence[str] = ()
     fix: str = ""
     panels: Sequence[str] = ()
-    lineup: Ranking | None = None
+    lineup: RankedLineup | None = None
     scores: Sequence[tuple[str, str]] = ()
     summary: str = ""
     segments: Sequence[Sequence[str]] = ()  # the worst, under a head
     is_comparison: bool = False
 
     @classmethod
-    def of(cls, result: Result, interface: text.Interface = "python") -> "Page":
-        sketch, panels = result.sketch, plots.panels_of(result)
+    def of(cls, result: Result, interface: text.Interface = "python") -> Page:
+        plot_data, panels = result.plot_data, plots.panels_of(result)
         if result.kind == "residuals" and all(
-            p is not sketch.plot for p in sketch.pictures or [sketch.plot]
+            p is not plot_data.plot for p in plot_data.pictures or [plot_data.plot]
         ):
-            panels.append(partial(plots.draw, picture=sketch.plot))
+            panels.append(partial(plots.draw, picture=plot_data.plot))
         counts = f"{printable(result.model)} · {counted(result.n, 'row')}"
         more: dict[str, Any] = {}
         if (p_value := text.shown_p_value(result)) is not None:
             nulls = f" from {counted(len(result.null_vss), 'null plot')}" if result.null_vss else ""
             counts += f" · p = {number(p_value, 2)}{nulls}, alpha = {number(result.alpha)}"
         if result.kind == "residuals":
-            shown, real = lineup_of(sketch)
-            vss = [*sketch.lineup_vss[1:], *[None] * (len(shown) - len(sketch.lineup_vss))]
-            vss.insert(real, sketch.lineup_vss[0])
+            shown, real = lineup_of(plot_data)
+            vss = [*plot_data.lineup_vss[1:], *[None] * (len(shown) - len(plot_data.lineup_vss))]
+            vss.insert(real, plot_data.lineup_vss[0])
             early = " The test stopped early, so not all were scored." * (None in vss)
-            if sketch.decisive:
-                early += f" These are the network's scores, but {sketch.decisive.name} decided."
+            if plot_data.decisive:
+                early += f" These are the network's scores, but {plot_data.decisive.name} decided."
             labels = [str(k + 1) for k in range(len(shown))]
             more["lineup"] = ranking(
                 shown,
                 labels,
                 vss,
                 real,
-                f"Against {printable(sketch.plot.name)}.{early}",
-                guide_of(sketch),
+                f"Against {printable(plot_data.plot.name)}.{early}",
+                guide_of(plot_data),
             )
             more["scores"] = [
                 (_panel(partial(scores.density, result=result)), "Null and observed scores"),
@@ -108,7 +113,7 @@ def ranking(
     real: int | None,
     remark: str,
     guide: Plot | None = None,
-) -> Ranking:
+) -> RankedLineup:
     across = ACROSS if len(shown) <= 30 else 2 * ACROSS
     figure = blank_figure(10, 9 / across * -(-len(shown) // across))
     scores.lineup(figure.add_axes((0.01, 0.01, 0.99, 0.98)), shown, real, "", labels, across, guide)
@@ -121,7 +126,7 @@ def ranking(
         for k, (label, score) in enumerate(zip(labels, vss, strict=True))
         if score is not None
     ]
-    return Ranking(_encoded(with_fonts(figure)), sorted(rows, key=lambda row: row[0]), remark)
+    return RankedLineup(_encoded(with_fonts(figure)), sorted(rows, key=lambda row: row[0]), remark)
 
 
 def fragment(result: Result) -> str:

@@ -1,5 +1,7 @@
 """A result as text: the failure message, and the summary that `print` gives."""
 
+from __future__ import annotations
+
 import shlex
 import textwrap
 from typing import TYPE_CHECKING, Literal
@@ -7,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from pytest_autovi.facts import Fact
+from pytest_autovi.findings import Change
 from pytest_autovi.patterns import (
     BROKEN_INPUT,
     DEPENDENCE,
@@ -21,8 +24,6 @@ from pytest_autovi.patterns import (
     OVER_LIMIT,
 )
 from pytest_autovi.reports.text_plot import text_plots
-from pytest_autovi.reports.words import METRIC_NAMES, column
-from pytest_autovi.result import Change, Result
 from pytest_autovi.wording import (
     counted,
     give_or_take,
@@ -33,9 +34,11 @@ from pytest_autovi.wording import (
     printable,
     signed_percent,
 )
+from pytest_autovi.words.sentences import METRIC_NAMES, column
 
 if TYPE_CHECKING:
     from pytest_autovi.fixes.search import Fix
+    from pytest_autovi.result import Result
 
 Interface = Literal["python", "command", "page"]
 
@@ -225,7 +228,7 @@ def ways_out(result: Result, interface: Interface = "python") -> list[str]:
     return lines
 
 
-def fix_lines(fix: "Fix") -> list[str]:
+def fix_lines(fix: Fix) -> list[str]:
     steps = "; ".join(printable(step, 200) for step in fix.steps)
     return [
         f"A tested fix: {steps}. This passes (p = {number(fix.result.p_value or 1, 2)}):",
@@ -239,7 +242,7 @@ def fix_lines(fix: "Fix") -> list[str]:
 def message(result: Result, interface: Interface = "python") -> str:
     """What a CI log shows."""
     return _joined(
-        result, [] if result.passed else text_plots(result.sketch) + _segments(result), interface
+        result, [] if result.passed else text_plots(result.plot_data) + _segments(result), interface
     )
 
 
@@ -258,7 +261,7 @@ def summary(result: Result, interface: Interface = "python") -> str:
 def scores(result: Result) -> str:
     if result.vss is None or result.p_value is None:
         return ""
-    decisive = result.sketch.decisive
+    decisive = result.plot_data.decisive
     p = "" if decisive else f"p = {number(result.p_value, 3)}, "
     lines = [
         f"Observed visual signal strength: {result.vss:.3f} against {printable(result.view)} "

@@ -4,9 +4,9 @@ import numpy as np
 
 from pytest_autovi.arrays import Floats
 from pytest_autovi.facts import Fact, Rates
-from pytest_autovi.reports.words import value_label
-from pytest_autovi.result import Sketch
+from pytest_autovi.findings import PlotData
 from pytest_autovi.wording import number, printable
+from pytest_autovi.words.sentences import value_label
 
 _WIDTH, _HEIGHT = 36, 11
 _INK = " .:+#"
@@ -15,14 +15,19 @@ _INK = " .:+#"
 _NOT_SHOWN = ("lines", "correlogram", "groups", "map")
 
 
-def text_plots(sketch: Sketch) -> list[str]:
-    plot = sketch.plot
-    if plot.code != "scatter" or any(picture.code in _NOT_SHOWN for picture in sketch.pictures[:1]):
+def text_plots(plot_data: PlotData) -> list[str]:
+    plot = plot_data.plot
+    if plot.code != "scatter" or any(
+        picture.code in _NOT_SHOWN for picture in plot_data.pictures[:1]
+    ):
         return []
     if plot.rates:
         return _of_rates(plot, plot.rates)
     x = placed(plot.x)
-    real, null = (x, plot.y), (x[: len(sketch.x)], sketch.lineup[1].astype(np.float64) * plot.scale)
+    real, null = (
+        (x, plot.y),
+        (x[: len(plot_data.x)], plot_data.lineup[1].astype(np.float64) * plot.scale),
+    )
     # Far points are drawn at the edge, or they would flatten the rest.
     reach = max(float(np.quantile(np.abs(np.r_[real[1], null[1]]), 0.995)), 1e-300)
     ends = float(x.min()), float(x.max())

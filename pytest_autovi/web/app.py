@@ -14,7 +14,7 @@ from pytest_autovi.files.source import DIALECT_KEYS
 from pytest_autovi.reports import html
 from pytest_autovi.web import examples, form
 from pytest_autovi.web.assessment import Assessment, assess, dialect_of, in_page_words
-from pytest_autovi.web.uploads import MAX_MEGABYTES, ROLES, Table
+from pytest_autovi.web.uploads import MAX_MEGABYTES, ROLES, Preview
 from pytest_autovi.wording import counted, printable
 
 
@@ -36,7 +36,7 @@ def _own_upload(value: Any, session: Any) -> Upload | None:
 
 def _server(input: Inputs, output: Outputs, session: Session) -> None:
     upload: reactive.Value[Upload | None] = reactive.Value(None)
-    table: reactive.Value[Table | None] = reactive.Value(None)
+    table: reactive.Value[Preview | None] = reactive.Value(None)
     shown: reactive.Value[Assessment | CannotCheck | None] = reactive.Value(None)
     example_answer: reactive.Value[str] = reactive.Value("")
 
@@ -96,7 +96,7 @@ def _server(input: Inputs, output: Outputs, session: Session) -> None:
             before = table()
             table.set(None)
             if file:
-                read = Table(file, dialect_of(settings))
+                read = Preview(file, dialect_of(settings))
                 table.set(read)
                 if not (before and before.upload is file and before.columns == read.columns):
                     shown.set(None)
@@ -127,7 +127,7 @@ def _server(input: Inputs, output: Outputs, session: Session) -> None:
         with showing_errors():
             if (file := upload()) is None:
                 raise CannotCheck("Upload a file or pick an example first.")
-            shown.set(assess(table() or Table(file, dialect_of(values())), values()))
+            shown.set(assess(table() or Preview(file, dialect_of(values())), values()))
 
     @render.text
     def status() -> str:
@@ -155,7 +155,7 @@ def _server(input: Inputs, output: Outputs, session: Session) -> None:
         yield now.report()
 
 
-def _offer_columns(table: Table) -> None:
+def _offer_columns(table: Preview) -> None:
     columns = _named(table.columns)
     ui.update_radio_buttons("kind", selected=table.kind())
     for role in ROLES:

@@ -10,11 +10,11 @@ from pytest_autovi.data.dialect import Dialect
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.files.models import check_source, read_lineup
 from pytest_autovi.files.source import DIALECT_KEYS, KEYS, Source
+from pytest_autovi.findings import POINTS
 from pytest_autovi.options import FROM_TEXT, Options, from_text
 from pytest_autovi.reports.page import Page, ranking
-from pytest_autovi.result import POINTS
 from pytest_autovi.web.form import LABELS, MAX_DRAWS, MORE_COLUMNS
-from pytest_autovi.web.uploads import Table
+from pytest_autovi.web.uploads import Preview
 from pytest_autovi.wording import counted, listed, number, printable
 
 _ROLES = {
@@ -45,7 +45,7 @@ def dialect_of(form: Mapping[str, Any]) -> Dialect:
     return Source.of(None, _values(form, DIALECT_KEYS), _SPELLING).dialect
 
 
-def assess(table: Table, form: Mapping[str, Any]) -> Assessment:
+def assess(table: Preview, form: Mapping[str, Any]) -> Assessment:
     kind = form["kind"]
     roles = _ROLES.get(kind, ())
     for role in roles:

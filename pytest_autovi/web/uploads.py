@@ -27,7 +27,7 @@ ROLES = {
 _NOT_FEATURES = {"id", "error", "err", "diff", "loss", "ape", "unnamed:", *ROLES["resid"].split()}
 
 
-class Table:
+class Preview:
     def __init__(self, upload: Upload, dialect: Dialect) -> None:
         self.upload = upload
         known = [

@@ -73,7 +73,7 @@ def test_rows_stay_on_the_workers_and_a_killed_one_changes_nothing(client, frame
     result = check_drift(fit(lazy.map_partitions(read, meta=lazy._meta), "new"), baseline=baseline)
     assert (tmp_path / "killed").exists()
     assert verdict(result) == verdict(check_drift(fit(frame, "new"), baseline=baseline))
-    assert not len(result.sketch.plot.x)
+    assert not len(result.plot_data.plot.x)
 
 
 def test_the_command_reads_a_folder_or_a_glob_here_or_on_a_scheduler(

@@ -15,7 +15,7 @@ import pytest_autovi
 from benchmarks import textbook
 from pytest_autovi import check
 from pytest_autovi.reports.figures.plots import _PANELS
-from pytest_autovi.reports.words import WORDING
+from pytest_autovi.words.sentences import WORDING
 
 FAULTS = {
     "bend": lambda f, e: e + 0.6 * (f.x - 5) ** 2 / 4,

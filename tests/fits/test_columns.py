@@ -20,7 +20,7 @@ from pytest_autovi import (
     plot_history,
     plot_report,
 )
-from pytest_autovi.reports.diff import diff
+from pytest_autovi.compare.diff import diff
 
 Z = ndtri(0.9)
 CLASSES = np.array(["cat", "dog", "fox"])
@@ -172,7 +172,7 @@ class TestIntervals:
         assert check_no_worse(tight, baseline=Baseline.of(loose))
         result = check(tight)
         assert result.metrics["coverage"] == pytest.approx(np.mean(y <= bounds[:, 1]))
-        rates = result.sketch.plot.rates
+        rates = result.plot_data.plot.rates
         assert np.mean(rates.observed - rates.predicted < 2 * rates.sds) > 0.5
 
     def test_a_night_shows_its_width_without_labels_and_its_score_in_the_history(

@@ -28,7 +28,7 @@ def test_fixed_draws_give_the_papers_p_value(rng):
 
 def test_clear_answers_stop_early(rng):
     assert np.median([len(check(price_model(rng)).null_vss) for _ in range(9)]) <= 19
-    assert len(check(price_model(rng)).sketch.lineup) == 20
+    assert len(check(price_model(rng)).plot_data.lineup) == 20
     assert len(check(price_model(rng, bend=1)).null_vss) == 99
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 import pytest_autovi as autovi
 from benchmarks import textbook
-from pytest_autovi.reports.figures.style import png
+from pytest_autovi.reports.figures.canvas import png
 from pytest_autovi.reports.page import Page
 from pytest_autovi.reports.text import message
 from pytest_autovi.vision.attention import attention
@@ -70,10 +70,10 @@ def test_a_lineup_can_hide_its_answer(results):
 @pytest.mark.parametrize("at", [0.2, 0.75])
 def test_attention_lights_up_on_a_planted_fault(rng, at, allow):
     x = rng.uniform(0, 1, 1000)
-    sketch = autovi.check(
+    plot_data = autovi.check(
         ols(x, x + rng.normal(size=1000) + 1.5 * (abs(x - at) < 0.05)), allow=allow
-    ).sketch
-    drop = attention(sketch.raster, sketch.totals, network())
+    ).plot_data
+    drop = attention(plot_data.raster, plot_data.totals, network())
     assert (drop.sum(axis=1).argmax() + 0.5) / 32 == pytest.approx(at, abs=0.08)
 
 
@@ -179,7 +179,7 @@ def test_rare_events_are_drawn_as_rates_by_bin(rng, family):
     x = rng.normal(size=8000).clip(-2.5, 2.5)
     y = rng.binomial(1, np.exp(-5.2 + 0.3 * x + 0.6 * x**2))
     result = autovi.check(sm.GLM(y, sm.add_constant(x), family).fit())
-    rates = result.sketch.plot.rates
+    rates = result.plot_data.plot.rates
     assert rates.observed.mean() == pytest.approx(y.mean(), rel=0.25)
     distances = np.square((rates.lineup - rates.predicted) / rates.sds).sum(axis=1)
     assert distances.argmax() == 0

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_autovi.arrays import Floats
-from pytest_autovi.data.columns import level_spelling, vector
+from pytest_autovi.data.columns import MOST_ROWS_NAMED, level_spelling, vector
 from pytest_autovi.data.predicted import bounds, classes_of, columns_in
 from pytest_autovi.data.rows import Table
 from pytest_autovi.errors import CannotCheck
@@ -19,7 +19,6 @@ from pytest_autovi.fits.joint import Joint
 from pytest_autovi.fits.kinds.held_out import predictions_fit
 from pytest_autovi.fits.several import Several
 
-_ROWS_NAMED = 20
 _ROUNDING = 0.005  # of a probability that was saved with two decimals
 
 
@@ -137,7 +136,7 @@ def _of_levels(
             "In most rows a lower quantile lies above a higher one. Give the columns in the order "
             "of their quantiles, and an interval's lower bound first."
         )
-    notes = (Fact("crossed", count=len(crossed), rows=tuple(crossed[:_ROWS_NAMED].tolist())),)
+    notes = (Fact("crossed", count=len(crossed), rows=tuple(crossed[:MOST_ROWS_NAMED].tolist())),)
 
     def fit_of(mu: Floats, **fields: Any) -> Fit:
         fields |= {"notes": notes if len(crossed) else ()}

@@ -3,16 +3,21 @@
 A suite may have hundreds of these, and a matplotlib figure takes thirty times as long to draw.
 """
 
+from __future__ import annotations
+
 import io
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from pytest_autovi.reports.figures.colours import FAINT, INK, NULL, REAL
 from pytest_autovi.reports.figures.grid import ACROSS, CELL, guide_of, laid_out, lineup_of
-from pytest_autovi.result import Result
 from pytest_autovi.wording import counted, number
+
+if TYPE_CHECKING:
+    from pytest_autovi.result import Result
 
 _WIDE, _HIGH = 128, 84  # pixels to a cell
 _LEFT, _TOP = 8, 52
@@ -21,8 +26,8 @@ _WHITE, _FRAME, _POINT, _REAL, _BADGE, _TEXT = range(len(_PALETTE))
 
 
 def card(result: Result) -> bytes:
-    plots, real = lineup_of(result.sketch)
-    guides = [guide] * len(plots) if (guide := guide_of(result.sketch)) else []
+    plots, real = lineup_of(result.plot_data)
+    guides = [guide] * len(plots) if (guide := guide_of(result.plot_data)) else []
     pixels = np.array(_blank(len(plots), has_axis=not guides))
     for x, y in laid_out(guides, ACROSS, plots):
         pixels[(y * _HIGH + _TOP).astype(np.intp), (x * _WIDE + _LEFT).astype(np.intp)] = _BADGE

@@ -8,8 +8,8 @@ from pytest_autovi.facts import Fact, Region
 from pytest_autovi.reports.figures.colours import FAINT, INK, NULL, REAL
 from pytest_autovi.reports.figures.residuals import jittered, points
 from pytest_autovi.reports.figures.style import PLAIN, label_places, legend, remark, style
-from pytest_autovi.reports.words import METRIC_NAMES, column, extent
 from pytest_autovi.wording import counted, percent, printable
+from pytest_autovi.words.sentences import METRIC_NAMES, column, extent
 
 _MOST_DATES, _MOST_REASONS = 8, 6
 _STRIP = 0.1  # of the panel's height, below the axis, for nights that have no RMSE

@@ -7,8 +7,8 @@ import numpy as np
 
 from pytest_autovi.arrays import Floats
 from pytest_autovi.facts import Fact
+from pytest_autovi.findings import PlotData
 from pytest_autovi.reports.text_plot import placed, rate_places
-from pytest_autovi.result import Sketch
 
 ACROSS = 5
 CELL = 0.95  # of a unit; the rest is the gap
@@ -17,13 +17,13 @@ _LINE_POINTS = 200
 Plot = tuple[Floats, Floats]
 
 
-def lineup_of(sketch: Sketch) -> tuple[list[Plot], int]:
+def lineup_of(plot_data: PlotData) -> tuple[list[Plot], int]:
     """The plots of a result's lineup, and the real one's place, which its data decides."""
-    plot, values = sketch.plot, sketch.lineup.astype(np.float64)
-    x = all_x = placed(sketch.x)
+    plot, values = plot_data.plot, plot_data.lineup.astype(np.float64)
+    x = all_x = placed(plot_data.x)
     real = x, values[0]
     nulls = [(x, null) for null in values[1:]]
-    if guide_of(sketch):
+    if guide_of(plot_data):
         real, *nulls = (_line(plot, observed) for observed in plot.rates.lineup)
     elif plot.code == "scatter":
         all_x, count = placed(plot.x), len(x)
@@ -39,10 +39,10 @@ def lineup_of(sketch: Sketch) -> tuple[list[Plot], int]:
     return [*nulls[:place], real, *nulls[place:]], place
 
 
-def guide_of(sketch: Sketch) -> Plot | None:
+def guide_of(plot_data: PlotData) -> Plot | None:
     """The predicted rates, where a lineup's plots are of the observed ones."""
-    rates = sketch.plot.data.get("rates")
-    return _line(sketch.plot, rates.predicted) if rates else None
+    rates = plot_data.plot.data.get("rates")
+    return _line(plot_data.plot, rates.predicted) if rates else None
 
 
 def _line(plot: Fact, values: Floats) -> Plot:

@@ -1,10 +1,11 @@
 """Figures of a `Result`. Each is a plain matplotlib `Figure`, and pyplot never hears of it."""
 
-import os
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,12 +13,15 @@ from matplotlib.figure import Figure
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
 from pytest_autovi.reports.figures import comparisons, residuals, scores
+from pytest_autovi.reports.figures.canvas import blank_figure, with_fonts
 from pytest_autovi.reports.figures.colours import INK, MUTED, NULL, REAL
 from pytest_autovi.reports.figures.grid import guide_of, lineup_of
-from pytest_autovi.reports.figures.style import PLAIN, blank_figure, with_fonts
+from pytest_autovi.reports.figures.style import PLAIN
 from pytest_autovi.reports.text import figures, headline, ratio
-from pytest_autovi.result import Result
-from pytest_autovi.wording import number, printable
+from pytest_autovi.wording import number
+
+if TYPE_CHECKING:
+    from pytest_autovi.result import Result
 
 Panel = Callable[[Axes], None]
 
@@ -84,8 +88,8 @@ def plot_report(result: Result) -> Figure:
 
 def panels_of(result: Result) -> list[Panel]:
     """One for each of the first findings, then any other that a comparison has."""
-    sketch = result.sketch
-    pictures = [*(sketch.pictures or [sketch.plot]), *filter(None, [result.trend])]
+    plot_data = result.plot_data
+    pictures = [*(plot_data.pictures or [plot_data.plot]), *filter(None, [result.trend])]
     distinct: dict[tuple[str | None, ...], Fact] = {}
     for picture in pictures:
         distinct.setdefault((picture.code, *map(picture.data.get, ("name", "metric"))), picture)
@@ -101,12 +105,12 @@ def single(panel: Panel, width: float = 7.2, height: float = 4.8) -> Figure:
 
 def plot_resid(result: Result) -> Figure:
     """The residual plot that stands out most, with its smooth and its null band."""
-    return single(partial(draw, picture=_checked(result).sketch.plot))
+    return single(partial(draw, picture=_checked(result).plot_data.plot))
 
 
 def plot_pair(result: Result) -> Figure:
     """The residual plot beside one null plot, or beside the baseline."""
-    sketch, plot = _checked(result).sketch, result.sketch.plot
+    plot_data, plot = _checked(result).plot_data, result.plot_data.plot
     if plot.code in ("distribution", "segments"):
         return plot_resid(result)  # it has both sides already
     figure = blank_figure(11, 4.8)
@@ -117,7 +121,7 @@ def plot_pair(result: Result) -> Figure:
     elif plot.code == "scatter":
         residuals.scatter(real, plot, "Observed")
         residuals.plain_scatter(
-            other, plot, sketch.lineup[1].astype(float) * plot.scale, "A correct model", NULL
+            other, plot, plot_data.lineup[1].astype(float) * plot.scale, "A correct model", NULL
         )
     else:
         comparisons.bands(real, plot, "Today")
@@ -162,33 +166,6 @@ def plot_features(result: Result) -> Figure:
     return _of_the_test(scores.features, result)
 
 
-def plot_history(history: str | os.PathLike[str]) -> Figure:
-    """Each night's RMSE and verdict against the baseline's band, from a `check_drift` history.
-
-    There is a panel for each baseline that the file has entries of.
-    """
-    from pytest_autovi.compare.history import Entry, read, trend
-
-    entries = read(Path(history))
-    if not entries:
-        raise CannotCheck(f"The history {history} has no entries yet.")
-    models: list[list[Entry]] = []
-    for entry in entries:
-        if own := next((model for model in models if entry.is_of_same_model(model[-1])), None):
-            own.append(entry)
-        else:
-            models.append([entry])
-    names = ["/".join(filter(None, [model[-1].folder, model[-1].baseline])) for model in models]
-    outputs = (model[-1].output for model in models)
-    names = [": ".join(filter(None, pair)) for pair in zip(names, outputs, strict=True)]
-    figure = blank_figure(10, 4.4 * len(names))
-    for k, name in enumerate(names):
-        ax = figure.add_axes((0.08, (len(names) - k - 0.86) / len(names), 0.89, 0.7 / len(names)))
-        comparisons.history(ax, trend(models[k]))
-        ax.set_xlabel(printable(name), fontsize=9.5, color=MUTED, **PLAIN)
-    return with_fonts(figure)
-
-
 def draw(ax: Axes, picture: Fact) -> None:
     _PANELS[picture.code](ax, picture)
 
@@ -202,12 +179,12 @@ def _of_the_test(panel: Callable[[Axes, Result], None], result: Result) -> Figur
 
 
 def _lineup(ax: Axes, result: Result, *, reveal: bool = True) -> None:
-    plots, real = lineup_of(result.sketch)
+    plots, real = lineup_of(result.plot_data)
     title = f"The real plot among {len(plots) - 1} from a correct model"
-    if guide := guide_of(result.sketch):
+    if guide := guide_of(result.plot_data):
         title += ", by bin"
-    elif len(result.sketch.x) < 0.9 * result.n:
-        title += f" ({len(result.sketch.x):,} rows each)"
+    elif len(result.plot_data.x) < 0.9 * result.n:
+        title += f" ({len(result.plot_data.x):,} rows each)"
     scores.lineup(
         ax,
         plots,
@@ -229,7 +206,7 @@ def _header(result: Result) -> list[tuple[str, float, str]]:
 
 
 def _checked(result: Result) -> Result:
-    if not isinstance(result, Result):
+    if not hasattr(result, "plot_data"):
         raise CannotCheck(
             f"Plots are made from a Result, not a {type(result).__name__}: pass check(model)."
         )

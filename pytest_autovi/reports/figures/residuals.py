@@ -12,9 +12,9 @@ from pytest_autovi.facts import Fact
 from pytest_autovi.reports.figures.colours import BOOT, INK, MUTED, NULL, OTHER, REAL
 from pytest_autovi.reports.figures.style import PLAIN, label_places, legend, remark, style
 from pytest_autovi.reports.text_plot import place_label, placed, rate_places
-from pytest_autovi.reports.words import column, extent, value_label
 from pytest_autovi.views.bins import BINS
 from pytest_autovi.wording import printable
+from pytest_autovi.words.sentences import column, extent, value_label
 
 _ROWS_LABELLED = 6
 _FEW_VALUES = 10

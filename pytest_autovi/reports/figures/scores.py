@@ -1,8 +1,10 @@
 """Panels of the test itself: the lineup, its scores, and what the network saw."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,16 +13,19 @@ from matplotlib.patches import Rectangle
 
 from pytest_autovi.arrays import log_density
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.findings import Decisive
 from pytest_autovi.reports.figures.colours import BOOT, FAINT, INK, MUTED, NULL, REAL
 from pytest_autovi.reports.figures.grid import ACROSS, CELL, Plot, laid_out
 from pytest_autovi.reports.figures.residuals import plain_scatter
 from pytest_autovi.reports.figures.style import PLAIN, heading, legend, style
-from pytest_autovi.result import Decisive, Result
 from pytest_autovi.views.bins import BINS
 from pytest_autovi.vision.attention import attention as occlusion
 from pytest_autovi.vision.network import network
 from pytest_autovi.vision.raster import ROW_EDGES
 from pytest_autovi.wording import printable
+
+if TYPE_CHECKING:
+    from pytest_autovi.result import Result
 
 
 def lineup(
@@ -67,7 +72,7 @@ def lineup(
 
 
 def _deciding(result: Result) -> Decisive:
-    if decisive := result.sketch.decisive:
+    if decisive := result.plot_data.decisive:
         return replace(decisive, name=f"score in {decisive.name}")
     assert result.vss is not None
     assert result.threshold is not None
@@ -79,7 +84,7 @@ def density(ax: Axes, result: Result, title: str = "Scores") -> None:
     (observed, *nulls), to_beat = test.scores, test.to_beat
     style(ax, title, test.name)
     samples = [(np.array(nulls), NULL, f"{len(nulls):,} nulls", "")]
-    if result.boot_vss and not result.sketch.decisive:
+    if result.boot_vss and not result.plot_data.decisive:
         samples.append((np.array(result.boot_vss), BOOT, "bootstrap", "///"))
     for scores, colour, label, hatch in samples:
         grid = np.linspace(scores.min() - 0.4, scores.max() + 0.4, 160)
@@ -117,8 +122,10 @@ def rank(ax: Axes, result: Result) -> None:
 
 
 def attention(ax: Axes, result: Result) -> None:
-    sketch, plot, title = result.sketch, result.sketch.plot, "What the network responds to"
-    drop = occlusion(sketch.raster, sketch.totals, network(sketch.vss_model))[sketch.totals > 0]
+    plot_data, plot, title = result.plot_data, result.plot_data.plot, "What the network responds to"
+    drop = occlusion(plot_data.raster, plot_data.totals, network(plot_data.vss_model))[
+        plot_data.totals > 0
+    ]
     heights = ROW_EDGES.copy()
     if plot.code == "scatter" and len(plot.levels or ()) <= BINS:
         centres = plain_scatter(ax, plot, plot.y, title)
@@ -141,16 +148,16 @@ def attention(ax: Axes, result: Result) -> None:
 
 
 def features(ax: Axes, result: Result) -> None:
-    sketch = result.sketch
-    if sketch.features.shape[1] < 2:
+    plot_data = result.plot_data
+    if plot_data.features.shape[1] < 2:
         raise CannotCheck("plot_features needs a network with a second output, of features.")
-    boot = sketch.features[:0] if sketch.boot_features is None else sketch.boot_features
-    values = np.concatenate([sketch.features, boot]).astype(np.float64)
+    boot = plot_data.features[:0] if plot_data.boot_features is None else plot_data.boot_features
+    values = np.concatenate([plot_data.features, boot]).astype(np.float64)
     values -= values.mean(axis=0)
     _, singular, directions = np.linalg.svd(values, full_matrices=False)
     shares = singular**2 / (singular @ singular or 1)
     style(ax, "The network's features", *(f"component {k + 1} ({shares[k]:.0%})" for k in (0, 1)))
-    real, nulls, boots = np.split(values @ directions[:2].T, [1, len(sketch.features)])
+    real, nulls, boots = np.split(values @ directions[:2].T, [1, len(plot_data.features)])
     ax.plot(*nulls.T, "o", color=NULL, alpha=0.6, mew=0, label="nulls")
     if len(boots):
         ax.plot(*boots.T, "^", color=BOOT, alpha=0.6, mew=0, label="bootstrap")

@@ -1,35 +1,26 @@
-"""How every panel looks, and how a figure is made and saved."""
+"""How every panel looks. Nothing here loads matplotlib until a panel is drawn."""
 
-import io
+from __future__ import annotations
+
 import textwrap
-import warnings
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
-
-from matplotlib import font_manager
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from typing import TYPE_CHECKING, Any
 
 from pytest_autovi.reports.figures.colours import FAINT, INK, MUTED
 from pytest_autovi.wording import printable
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 # Users' names are text, never mathtext or TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
-_FONT = "DejaVu Sans"
 _CHARACTER_INCHES = 0.075  # at the size of tick labels
 
 
-def blank_figure(width: float, height: float) -> Figure:
-    figure = Figure((width, height), dpi=100, facecolor="white")
-    figure.set_layout_engine("none")  # whatever the user's rcParams say
-    return figure
-
-
 def style(ax: Axes, title: str, x: str = "", y: str = "") -> None:
+    from matplotlib.ticker import FuncFormatter, MaxNLocator
+
     ax.set_facecolor("white")
     heading(ax, title)
     ax.set_xlabel(x, fontsize=9.5, color=INK, **PLAIN)
@@ -77,11 +68,7 @@ def remark(ax: Axes, text: str) -> None:
 def label_places(ax: Axes, places: Sequence[float], labels: Sequence[str]) -> None:
     """Every label, turned as far as it takes for them not to touch. The axes make room below."""
     room = inches_of(ax)[0] / max(len(labels), 1)
-    # Long names that are alike most often differ at one end.
-    labels = [
-        text if len(text) <= 20 else f"{text[:12]}…{text[-7:]}"
-        for text in (printable(label, 999) for label in labels)
-    ]
+    labels = [printable(label, 22) for label in labels]
     longest = max((len(label) + sum(ord(c) > 0x2E7F for c in label) for label in labels), default=0)
     if longest * _CHARACTER_INCHES < room:
         ax.set_xticks(places, labels, **PLAIN)
@@ -103,58 +90,6 @@ def inches_of(ax: Axes) -> tuple[float, float]:
     figure: Any = ax.figure
     width, height = figure.get_size_inches() * ax.get_position().size
     return float(width), float(height)
-
-
-def with_fonts(figure: Figure) -> Figure:
-    """Gives each text an installed font for the characters that the usual one lacks."""
-    texts = [*figure.texts]
-    for ax in figure.axes:
-        ticks = [tick.label1 for tick in ax.xaxis.majorTicks]
-        key = ax.get_legend()
-        texts += [
-            *ax.texts,
-            *ticks,
-            ax.xaxis.label,
-            ax.yaxis.label,
-            *(key.get_texts() if key else ()),
-        ]
-        texts += [child for child in ax.get_children() if isinstance(child, Text)]
-    wanted = {c for text in texts for c in text.get_text() if ord(c) > 0x24F}
-    if families := sorted(set(filter(None, map(_family_with, wanted))) - {_FONT}):
-        for text in texts:
-            text.set_fontfamily([_FONT, *families])
-    return figure
-
-
-def png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure.savefig(buffer, format="png", dpi=figure.dpi, pil_kwargs={"compress_level": 2})
-    return buffer.getvalue()
-
-
-@cache
-def _family_with(character: str) -> str | None:
-    usual = font_manager.findfont(_FONT)
-    for path in [usual, *_system_fonts()]:
-        try:
-            font = font_manager.get_font(path)
-            if font.get_char_index(ord(character)):
-                font_manager.fontManager.addfont(path)  # it may be newer than matplotlib's cache
-                return str(font.family_name)
-        except (OSError, RuntimeError):
-            continue
-    return None
-
-
-@cache
-def _system_fonts() -> list[str]:
-    """Plain sans-serif faces first."""
-    paths = font_manager.findSystemFonts()
-    return sorted(
-        paths, key=lambda path: ("sans" not in path.lower(), "regular" not in path.lower(), path)
-    )
 
 
 def _short(value: float, _: object) -> str:

@@ -13,8 +13,8 @@ import numpy as np
 
 from pytest_autovi.data.columns import FITTED
 from pytest_autovi.facts import Fact, Gap, Region
-from pytest_autovi.reports.comparison_words import COMPARISON_WORDING
 from pytest_autovi.wording import counted, listed, number, percent, printable, signed_percent
+from pytest_autovi.words.comparisons import COMPARISON_WORDING
 
 METRIC_NAMES = {"rmse": "RMSE", "mae": "MAE", "wape": "WAPE", "log_loss": "log loss"}
 METRIC_NAMES |= {"deviance": "deviance", "pinball": "pinball loss", "mape": "MAPE"}

@@ -10,8 +10,8 @@ from pytest_autovi.checks.rates import rates_of, row_sds
 from pytest_autovi.data.columns import Variable
 from pytest_autovi.detectors.plots import ResidualPlots
 from pytest_autovi.facts import Fact, Rates, Symptom
+from pytest_autovi.findings import POINTS, PlotData
 from pytest_autovi.patterns import HETEROSKEDASTICITY
-from pytest_autovi.result import POINTS, Sketch
 from pytest_autovi.views.bins import BINS, kernel_smoothed
 from pytest_autovi.views.view import View
 from pytest_autovi.vision.plots import Shown
@@ -20,14 +20,14 @@ _EXTREMES = 25  # the largest residuals are kept as well, as a sample would miss
 _PICTURES = 3
 
 
-def sketch_of(
+def plot_data_of(
     lineups: Lineups,
     plots: ResidualPlots,
     lineup: Floats,
     shown: int,
     reported: Sequence[Symptom],
     vss_model: str | None,
-) -> Sketch:
+) -> PlotData:
     case, rows = lineups.case, lineups.sample.rows
     sds, scaled = row_sds(case, reported), lineup
 
@@ -57,7 +57,7 @@ def sketch_of(
         over_time = View.of(by.time_name, Variable(by.time, None, by.is_dated))
         pictures.insert(1, _scatter(lineups, over_time, rows, rates))
 
-    return Sketch(
+    return PlotData(
         plot=plot,
         pictures=tuple(pictures),
         x=plot.x[: len(rows)],

@@ -9,11 +9,12 @@ import numpy as np
 
 from pytest_autovi.detectors.plots import SCORE_PER_NAT
 from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.findings import Decisive, Finding, PlotData
 from pytest_autovi.lineup.max_t import Outcome
 from pytest_autovi.lineup.severity import mvi, rank, severity_of
 from pytest_autovi.options import Options
 from pytest_autovi.patterns import MODERATE
-from pytest_autovi.result import Decisive, Finding, Result, Sketch
+from pytest_autovi.result import Result
 
 # Within this factor of alpha, other rows or another seed could well give the other verdict.
 _CLOSE_P = 1.6
@@ -37,14 +38,14 @@ def conclude(
     statistics: Sequence[str],
     symptoms: Sequence[Symptom],
     notes: Sequence[Fact],
-    sketch: Callable[[int, Sequence[Symptom]], Sketch],
+    plot_data: Callable[[int, Sequence[Symptom]], PlotData],
     **fields: Any,
 ) -> Result:
     """The outcome's first statistics are the network's, one for each of `views`.
 
     `statistics` names the detector of each.
 
-    Each symptom's `at_least` is its settled severity. `sketch` takes the view to show, and the
+    Each symptom's `at_least` is its settled severity. `plot_data` takes the view to show, and the
     symptoms that are reported.
     """
     standings, to_beat = outcome.standings, outcome.to_beat
@@ -68,7 +69,7 @@ def conclude(
     ):
         notes.append(Fact("close_to_alpha"))
 
-    scores, drawn = (outcome.scores[shown] * SCORE_PER_NAT).tolist(), sketch(shown, reported)
+    scores, drawn = (outcome.scores[shown] * SCORE_PER_NAT).tolist(), plot_data(shown, reported)
     best = int(standings[:, 0].argmax())
     if symptoms and standings[: len(views), 0].max() < to_beat:
         limit = _as_score(outcome, best, to_beat) / SCORE_PER_NAT
@@ -87,7 +88,7 @@ def conclude(
         findings=tuple(map(finding, reported)),
         remarks=tuple(notes),
         views=tuple(views),
-        sketch=drawn,
+        plot_data=drawn,
         **fields,
     )
 

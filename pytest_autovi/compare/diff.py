@@ -8,8 +8,8 @@ from pytest_autovi.compare.document import Document
 from pytest_autovi.compare.loosening import figures_of, loosenings
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.reports.github import table, text
-from pytest_autovi.reports.words import METRIC_NAMES, say
 from pytest_autovi.wording import number, printable, signed_percent
+from pytest_autovi.words.sentences import METRIC_NAMES, say
 
 _MARK = b"pytest-autovi baseline"
 _NOTICEABLE = 0.001
