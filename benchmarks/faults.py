@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.common import ALPHA, Rng, classical_rejects, ols, repeat, share, table
 from pytest_autovi import check, vss, vss_of_image
-from pytest_autovi.detectors.interactions import Interactions
+from pytest_autovi.faults.interaction import Interactions
 from tflite_models.training import paper
 
 

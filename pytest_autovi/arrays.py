@@ -43,6 +43,11 @@ def normal_evidence(z: Any) -> Any:
     return -log_ndtr(-z)
 
 
+def score_evidence(scores: Floats) -> Any:
+    """-log p of a one-sided score test, from each row's part in the score."""
+    return normal_evidence(scores.sum(axis=-1) / np.sqrt(np.square(scores).sum(axis=-1) + 1))
+
+
 def chi2_evidence(chi2: Any, df: Any) -> Any:
     """-log p of a chi-square test, by its signed root deviance, which never underflows."""
     ratio = np.maximum(chi2 / df, 1e-12)

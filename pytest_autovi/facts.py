@@ -1,14 +1,18 @@
-"""Findings, advice and notes as codes with data. `reports/` turns them into words and pictures."""
+"""Findings, advice and notes as codes with data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 
 class Fact:
-    """Something to say or to draw. Its data are also its attributes."""
+    """Something to say. Its data are also its attributes.
 
-    def __init__(self, code: str, /, **data: Any) -> None:
-        self.code, self.data = code, data
+    `words/sentences.py` fills in its template, and has one for each code that comes without.
+    """
+
+    def __init__(self, code: str, template: str | None = None, /, **data: Any) -> None:
+        self.code, self.template, self.data = code, template, data
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -24,6 +28,17 @@ class Fact:
 
     def __repr__(self) -> str:
         return f"Fact({self.code!r}, {self.data!r})"
+
+
+class Picture(Fact):
+    """Something to draw, by `panel(axes, picture)`."""
+
+    def __init__(self, panel: Callable[[Any, "Picture"], None], /, **data: Any) -> None:
+        super().__init__(panel.__name__, **data)
+        self.panel = panel
+
+    def draw(self, axes: Any) -> None:
+        self.panel(axes, self)
 
 
 @dataclass(frozen=True)
@@ -67,18 +82,3 @@ class Rates:
     predicted: Any
     sds: Any  # of the observed figures, under a correct model
     lineup: Any  # (plots, bins): those on the lineup's rows, the real plot's first
-
-
-@dataclass(frozen=True)
-class Symptom:
-    """A measured departure, which becomes a finding if the check fails."""
-
-    pattern: str
-    evidence: float  # -log p, after allowing for the search that found it
-    divergence: float  # its KL, summed over rows
-    effect: Fact
-    remedy: Fact
-    view: str | None = None  # None for one that shows in every view
-    at_least: str = "weak"  # a severity that it has whatever its divergence
-    rows: tuple[int, ...] = ()  # positions in the data as given
-    picture: Fact | None = None  # what to draw, if not the residuals against the view

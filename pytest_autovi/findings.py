@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pytest_autovi.arrays import Floats
-from pytest_autovi.facts import Fact, Region
+from pytest_autovi.facts import Fact, Picture, Region
 from pytest_autovi.patterns import EVERYWHERE, OVER_LIMIT, PREPOSITIONS
 from pytest_autovi.wording import printable
 from pytest_autovi.words.sentences import say, where
@@ -137,8 +137,8 @@ class Decisive:
 class PlotData:
     """What a result keeps for its figures: under 100 kB, whatever the number of rows."""
 
-    plot: Fact  # the view that stands out most
-    pictures: tuple[Fact, ...] = ()  # one for each finding
+    plot: Picture  # the view that stands out most
+    pictures: tuple[Picture, ...] = ()  # one for each finding
     # The rest is of a residual check's lineup.
     x: Floats = field(default_factory=_nothing)  # of the lineup's points
     lineup: Floats = field(default_factory=_nothing)  # (plots, points), the real one first

@@ -36,6 +36,8 @@ RESIDUAL_PATTERNS = frozenset(ALLOWABLE) - {BROKEN_INPUT}
 # With these allowed, a model is held only to errors that average zero everywhere.
 SPREAD_AND_SHAPE = frozenset({HETEROSKEDASTICITY, NON_NORMALITY})
 
+OF_THE_MEAN = frozenset({BIAS, NON_LINEARITY, INTERACTION})
+
 # These show in every view alike, so a message names none.
 EVERYWHERE = frozenset({OUTLIERS, NON_NORMALITY, DISPERSION})
 EVERYWHERE |= {WORSE_OVERALL, BIASED, WILD_ERRORS, LASTING_LOSS, OVER_LIMIT}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from pytest_autovi.facts import Fact
+from pytest_autovi.facts import Fact, Picture
 from pytest_autovi.findings import Change, Finding, Period, PlotData, Segment
 from pytest_autovi.reports.text import summary
 from pytest_autovi.words.sentences import say
@@ -68,7 +68,7 @@ class Result:
     input_shift: dict[str, float] | None = field(default=None, hash=False)
     outside_share: float | None = None
     expected_rmse: float | None = None
-    trend: Fact | None = field(default=None, compare=False)  # the history, if one is kept
+    trend: Picture | None = field(default=None, compare=False)  # the history, if one is kept
     fix: Any = field(default=None, compare=False)  # a `Fix`, where a fixture or command found one
     plot_data: PlotData = field(compare=False)
 

@@ -1,6 +1,10 @@
+import os
+
 import numpy as np
 import pytest
 from hypothesis import settings
+
+SEED = int(os.environ.get("TEST_SEED", "0"))  # the tests must pass with any
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,7 +19,7 @@ def _outside_ci(monkeypatch):
 
 @pytest.fixture
 def rng():
-    return np.random.default_rng(0)
+    return np.random.default_rng(SEED)
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 """Data and models that the tests share."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
@@ -37,7 +39,7 @@ def scored(rng, n, error=lambda X, noise: noise, move=0.0):
 
 def failures(make, runs, **options):
     """How many of `runs` models fail the plain significance test."""
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(1 + int(os.environ.get("TEST_SEED", "0")))
     return sum(not check(make(rng), **{"min_severity": "weak", **options}) for _ in range(runs))
 
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_autovi.arrays import Floats, log_density, rms
-from pytest_autovi.checks.lineups import Lineups
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
+from pytest_autovi.faults.lineup_rows import LineupRows
 from pytest_autovi.fits.errors import residuals_of
 from pytest_autovi.nulls.noise import BOOTSTRAP, stream
 from pytest_autovi.options import Options
@@ -26,30 +26,30 @@ _FEATURES_KEPT = 100
 _MAX_LOG_RATIO = 690  # the ratio stays finite, as JSON needs
 
 
-def with_bootstrap(result: Result, lineups: Lineups, options: Options) -> Result:
-    case, fit = lineups.case, lineups.case.fit
+def with_bootstrap(result: Result, lineup_rows: LineupRows, options: Options) -> Result:
+    prepared, fit = lineup_rows.prepared, lineup_rows.prepared.fit
     if fit.refit is None:
         raise CannotCheck(
             f"boot_draws needs a refit function, which {fit.name} lacks. Leave it out."
         )
-    bins = case.views[result.views.index(result.view)].bins
-    ranks = np.argsort(case.order)
+    bins = prepared.views[result.views.index(result.view)].bins
+    ranks = np.argsort(prepared.order)
     rng = stream(options.seed, BOOTSTRAP)
     rasters: list[Floats] = []
     for _ in range(options.boot_draws):
         drawn = np.frombuffer(rng.bytes(fit.n), np.uint8) < _DRAWN
-        rows = np.flatnonzero(drawn[ranks] & case.kept)
+        rows = np.flatnonzero(drawn[ranks] & prepared.kept)
         try:
-            again = residuals_of(fit.refit(rows), case.residuals.allowed, np.arange(len(rows)))
+            again = residuals_of(fit.refit(rows), prepared.residuals.allowed, np.arange(len(rows)))
         except (ValueError, np.linalg.LinAlgError):
             continue
         binning, thinning = (
             [Binning.of(bins.take(rows))],
-            max(len(rows) / len(lineups.sample.rows), 1),
+            max(len(rows) / len(lineup_rows.sample.rows), 1),
         )
         if again.chance is None:
             z = (again.values / (again.scale or rms(again.values) or 1)).astype(np.float32)
-            rasters += draw(z[None], binning, lineups.shown, thinning)
+            rasters += draw(z[None], binning, lineup_rows.shown, thinning)
         else:
             rasters += draw_events(again.values[None], binning, again.chance, thinning)
 

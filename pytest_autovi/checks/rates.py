@@ -5,40 +5,44 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_autovi.arrays import Floats, Ints
-from pytest_autovi.diagnosis.case import Case
-from pytest_autovi.facts import Rates, Symptom
+from pytest_autovi.facts import Rates
+from pytest_autovi.faults.fault import Symptom
+from pytest_autovi.faults.prepared import PreparedFit
 from pytest_autovi.fits.counts import is_whole
-from pytest_autovi.patterns import BIAS, INTERACTION, NON_LINEARITY
+from pytest_autovi.patterns import OF_THE_MEAN
 from pytest_autovi.views.bins import BINS, indicator
 from pytest_autovi.views.view import View
 
 _EVENTS_A_BIN, _FEWEST_BINS, _MOST_BINS = 10, 4, 12
-_OF_THE_MEAN = (BIAS, NON_LINEARITY, INTERACTION)
 
 
-def row_sds(case: Case, reported: Sequence[Symptom]) -> Floats | None:
+def row_sds(prepared: PreparedFit, reported: Sequence[Symptom]) -> Floats | None:
     """What turns each residual into an error of the outcome. None if rates aren't the picture."""
-    fit, residuals = case.fit, case.residuals
+    fit, residuals = prepared.fit, prepared.residuals
     if residuals.chance is not None:
         return np.ones(fit.n)
-    if fit.y is None or any(symptom.pattern not in _OF_THE_MEAN for symptom in reported[:1]):
+    if fit.y is None or any(symptom.pattern not in OF_THE_MEAN for symptom in reported[:1]):
         return None
     weights = np.ones(fit.n) if fit.weights is None else fit.weights
     if fit.family and fit.family.is_count and fit.errors is None:
         mu = fit.fitted.clip(1e-12)
         return np.asarray(np.sqrt(fit.family.estimated(fit.y, mu, weights).variance(mu) / weights))
-    is_count = not fit.family and fit.held_out and case.measured[2] == "rate" and is_whole(fit.y)
+    is_count = (
+        not fit.family and fit.held_out and prepared.measured[2] == "rate" and is_whole(fit.y)
+    )
     return weights**-0.5 if is_count else None
 
 
-def rates_of(case: Case, view: View, sds: Floats, rows: Ints, lineup: Floats) -> Rates:
+def rates_of(prepared: PreparedFit, view: View, sds: Floats, rows: Ints, lineup: Floats) -> Rates:
     """`lineup` holds each plot's residuals on those rows, the real one first."""
-    observed, predicted, measure = case.measured
+    observed, predicted, measure = prepared.measured
     if measure == "coverage":  # as in the test, an outcome that equals the quantile is no error
-        observed = predicted + case.residuals.values
-    weights = np.ones(case.fit.n) if case.fit.weights is None else case.fit.weights
+        observed = predicted + prepared.residuals.values
+    weights = np.ones(prepared.fit.n) if prepared.fit.weights is None else prepared.fit.weights
     events = predicted.sum()
-    events = min(events, case.fit.n - events) if case.residuals.chance is not None else events
+    events = (
+        min(events, prepared.fit.n - events) if prepared.residuals.chance is not None else events
+    )
     groups = _groups(view, int(np.clip(events / _EVENTS_A_BIN, _FEWEST_BINS, _MOST_BINS)))
     count = int(groups.max()) + 1
 
@@ -51,8 +55,8 @@ def rates_of(case: Case, view: View, sds: Floats, rows: Ints, lineup: Floats) ->
     x, seen, said = (
         sums(weights * v)[kept] / weight for v in (view.variable.values, observed, predicted)
     )
-    noise = predicted * (1 - predicted) if case.residuals.chance is not None else sds**2
-    if case.residuals.chance is None and not case.fit.family:
+    noise = predicted * (1 - predicted) if prepared.residuals.chance is not None else sds**2
+    if prepared.residuals.chance is None and not prepared.fit.family:
         noise = (observed - predicted) ** 2
     errors = (lineup * (sds * weights)[rows]).astype(np.float64)
     errors[0] = ((observed - predicted) * weights)[rows]
@@ -60,7 +64,7 @@ def rates_of(case: Case, view: View, sds: Floats, rows: Ints, lineup: Floats) ->
     plots = said + (totals[kept, 1:] / totals[kept, :1].clip(1e-300)).T
     if measure == "coverage":
         seen, said, plots = 1 - seen, 1 - said, 1 - plots
-    is_share = case.residuals.chance is not None
+    is_share = prepared.residuals.chance is not None
     return Rates(
         what="coverage" if measure == "coverage" else "rate" if is_share else "mean",
         x=x,

@@ -7,23 +7,26 @@ from functools import partial
 from typing import Any
 
 from pytest_autovi.checks.bootstrap import with_bootstrap
-from pytest_autovi.checks.case import case_of
-from pytest_autovi.checks.lineups import Lineups
 from pytest_autovi.checks.notes import notes_on, require_something_checked
 from pytest_autovi.checks.outputs import check_each
 from pytest_autovi.checks.plot_data import plot_data_of
+from pytest_autovi.checks.prepare import prepare
 from pytest_autovi.checks.verdict import conclude, plotted_severity
-from pytest_autovi.diagnosis.diagnose import diagnose
+from pytest_autovi.detectors.detector import Detector
+from pytest_autovi.detectors.plots import ResidualPlots
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.facts import Symptom
+from pytest_autovi.faults.fault import Fault, Symptom
+from pytest_autovi.faults.lineup_rows import LineupRows
+from pytest_autovi.faults.search import FAULTS, diagnose
 from pytest_autovi.findings import PlotData
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.losses import metrics_of
 from pytest_autovi.fits.partitions import Partitions
 from pytest_autovi.fits.registry import as_fits
-from pytest_autovi.lineup.lineup import LINEUP
+from pytest_autovi.lineup.lineup import LINEUP, Lineup
 from pytest_autovi.lineup.max_t import max_t
-from pytest_autovi.lineup.severity import rank, severity_of_divergence
+from pytest_autovi.lineup.severity import rank
+from pytest_autovi.nulls.sample import NullModel
 from pytest_autovi.options import Options
 from pytest_autovi.result import Result
 from pytest_autovi.vision.network import network
@@ -100,28 +103,54 @@ def check(
     return replace(result, metrics=metrics_of(fits.joint)) if fits.joint else result
 
 
+def _lineups(
+    lineup_rows: LineupRows, null: NullModel, options: Options
+) -> tuple[ResidualPlots, list[Lineup], list[Fault | None]]:
+    """The network's detector; every lineup; and each statistic's fault, or None for the network."""
+    prepared, sample = lineup_rows.prepared, lineup_rows.sample
+    chance = prepared.residuals.chance
+    plots = ResidualPlots(
+        prepared.views,
+        sample.rows,
+        lineup_rows.bins,
+        lineup_rows.shown,
+        network(options.vss_model),
+        None if chance is None else (chance, lineup_rows.scale),
+    )
+    tests: list[tuple[Any, Any]] = [(None, plots)]
+    tests += [(fault, test) for fault in FAULTS for test in fault.tests(lineup_rows, null)]
+    tests.sort(key=lambda pair: isinstance(pair[1], Lineup))
+    main = Lineup(
+        lineup_rows.real,
+        partial(null(sample).draw, lineup_rows.noise),
+        [test for _, test in tests if isinstance(test, Detector)],
+        rescale=prepared.residuals.scale is None,
+        every_row=lineup_rows.z if lineup_rows.is_sampled else None,
+    )
+    others = [test for _, test in tests if isinstance(test, Lineup)]
+    return plots, [main, *others], [fault for fault, test in tests for _ in test.weights]
+
+
 def _check_one(fit: Fit, options: Options) -> Result:
-    case, notes = case_of(fit, options)
-    views = case.views
-    lineups = Lineups(case, options.seed, network(options.vss_model))
-    for null in case.residuals.nulls:
-        plots, parts = lineups.under(null)
-        outcome = max_t(parts, options, case.residuals.available)
+    prepared, notes = prepare(fit, options)
+    views, lineup_rows = prepared.views, LineupRows(prepared, options.seed)
+    for null in prepared.residuals.nulls:
+        plots, parts, owners = _lineups(lineup_rows, null, options)
+        outcome = max_t(parts, options, prepared.residuals.available)
         if outcome.p_value > options.alpha:
             break
 
     symptoms: list[Symptom] = []
     if outcome.p_value <= options.alpha:
+        significant = [owners[k] for k in outcome.significant]
+        likeliest, *others = diagnose(prepared, [*dict.fromkeys(filter(None, significant))])
+        # The network names no fault, so what it saw goes to the likeliest.
         seen = plotted_severity(outcome, len(views), fit.n)
-        for symptom in diagnose(case):
-            severities = [symptom.at_least, severity_of_divergence(symptom.divergence, fit.n)]
-            # What the network saw goes to the likeliest cause.
-            severity = max(severities if symptoms else [*severities, seen], key=rank)
-            symptoms.append(replace(symptom, at_least=severity))
+        symptoms = [replace(likeliest, severity=max(likeliest.severity, seen, key=rank)), *others]
 
     def plot_data(view: int, reported: Sequence[Symptom]) -> PlotData:
-        lineup = parts[0].first_plots(whole=(case.residuals.available or LINEUP) >= LINEUP - 1)
-        return plot_data_of(lineups, plots, lineup, view, reported, options.vss_model)
+        lineup = parts[0].first_plots(whole=(prepared.residuals.available or LINEUP) >= LINEUP - 1)
+        return plot_data_of(lineup_rows, plots, lineup, view, reported, options.vss_model)
 
     result = conclude(
         outcome,
@@ -129,7 +158,7 @@ def _check_one(fit: Fit, options: Options) -> Result:
         [view.name for view in views],
         [name for part in parts for name in part.names],
         symptoms,
-        notes + notes_on(lineups, options),
+        notes + notes_on(lineup_rows, options),
         plot_data,
         n=fit.n,
         n_dropped=fit.rows.dropped,
@@ -137,5 +166,5 @@ def _check_one(fit: Fit, options: Options) -> Result:
         metrics=metrics_of(fit),
     )
     if result.passed:
-        require_something_checked(case, options.alpha)
-    return with_bootstrap(result, lineups, options) if options.boot_draws else result
+        require_something_checked(prepared, options.alpha)
+    return with_bootstrap(result, lineup_rows, options) if options.boot_draws else result

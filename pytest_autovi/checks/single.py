@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from pytest_autovi.arrays import unit_scale
-from pytest_autovi.checks.case import case_of
-from pytest_autovi.checks.lineups import Lineups
+from pytest_autovi.checks.prepare import prepare
 from pytest_autovi.checks.requirements import MIN_ROWS, require_rows
 from pytest_autovi.data.rows import Table
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.faults.lineup_rows import LineupRows
 from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.options import CHECK_OPTIONS, Options
 from pytest_autovi.views.bins import numeric_bins
@@ -63,15 +63,15 @@ def null_residuals(
     rows in the model's order. The options are those of `check`.
     """
     settings = Options.of(options, CHECK_OPTIONS)
-    case = case_of(as_fit(model, X, y, settings.family), settings)[0]
-    fit, residuals = case.fit, case.residuals
+    prepared = prepare(as_fit(model, X, y, settings.family), settings)[0]
+    fit, residuals = prepared.fit, prepared.residuals
     most = min(residuals.available or _MAX_NULL_CELLS, _MAX_NULL_CELLS // fit.n)
     if not isinstance(draws, int | np.integer) or not 1 <= draws <= most:
         raise CannotCheck(f"draws must be from 1 to {most:,} for this model, not {draws!r}.")
-    lineups = Lineups(case, settings.seed, network(settings.vss_model), every_row=True)
-    drawn = residuals.nulls[0](lineups.sample).draw(lineups.noise, draws)
+    lineup_rows = LineupRows(prepared, settings.seed, every_row=True)
+    drawn = residuals.nulls[0](lineup_rows.sample).draw(lineup_rows.noise, draws)
     resid = np.empty((draws, fit.n))
-    resid[:, case.order] = (drawn if residuals.scale else unit_scale(drawn)) * lineups.scale
+    resid[:, prepared.order] = (drawn if residuals.scale else unit_scale(drawn)) * lineup_rows.scale
     samples = np.repeat(np.arange(1, draws + 1), fit.n)
     return pd.DataFrame(
         {".fitted": np.tile(fit.fitted, draws), ".resid": resid.ravel(), ".sample": samples}

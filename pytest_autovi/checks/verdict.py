@@ -1,4 +1,4 @@
-"""A test's outcome and its symptoms -> the verdict. Shared by every kind of check."""
+"""A test's outcome and its symptoms -> the verdict."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from pytest_autovi.detectors.plots import SCORE_PER_NAT
-from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.facts import Fact
+from pytest_autovi.faults.fault import Symptom
 from pytest_autovi.findings import Decisive, Finding, PlotData
 from pytest_autovi.lineup.max_t import Outcome
 from pytest_autovi.lineup.severity import mvi, rank, severity_of
@@ -45,22 +46,22 @@ def conclude(
 
     `statistics` names the detector of each.
 
-    Each symptom's `at_least` is its settled severity. `plot_data` takes the view to show, and the
+    `plot_data` takes the view to show, and the
     symptoms that are reported.
     """
     standings, to_beat = outcome.standings, outcome.to_beat
     shown = int(standings[: len(views), 0].argmax())
-    symptoms = sorted(symptoms, key=lambda symptom: -rank(symptom.at_least))
-    severity = symptoms[0].at_least if symptoms else None
+    symptoms = sorted(symptoms, key=lambda symptom: -rank(symptom.severity))
+    severity = symptoms[0].severity if symptoms else None
     passed = severity is None or rank(severity) < rank(options.min_severity)
     notes = list(notes)
     if symptoms and symptoms[0].view in views:
         shown = views.index(symptoms[0].view)
     least = min(rank(options.min_severity), rank(MODERATE))
-    reported = [] if passed else [s for s in symptoms if rank(s.at_least) >= least]
+    reported = [] if passed else [s for s in symptoms if rank(s.severity) >= least]
 
     def finding(s: Symptom) -> Finding:
-        return Finding(s.pattern, s.view or views[shown], s.at_least, s.rows, s.effect, s.remedy)
+        return Finding(s.pattern, s.view or views[shown], s.severity, s.rows, s.effect, s.remedy)
 
     if passed and symptoms:
         notes.append(Fact("too_small_to_fail", finding=finding(symptoms[0])))

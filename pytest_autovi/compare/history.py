@@ -10,7 +10,8 @@ from pytest_autovi.compare.document import Means
 from pytest_autovi.compare.periods import is_day
 from pytest_autovi.compare.storage import replace_atomically
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.facts import Fact
+from pytest_autovi.facts import Picture
+from pytest_autovi.reports.figures import comparisons
 
 FORMAT_VERSION = 2
 _LOCK_SECONDS = 30
@@ -142,11 +143,11 @@ def in_time_order(entries: list[Entry]) -> list[Entry]:
     return entries
 
 
-def trend(entries: list[Entry]) -> Fact:
+def trend(entries: list[Entry]) -> Picture:
     entries = in_time_order(entries)
     metric = next((entry.metric for entry in reversed(entries) if entry.band), "rmse")
-    return Fact(
-        "history",
+    return Picture(
+        comparisons.history,
         labels=[entry.label for entry in entries],
         verdicts=[entry.verdict for entry in entries],
         metric=metric,

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_autovi.arrays import Floats
 from pytest_autovi.compare.axes import LEAST_ROWS, rounded
 from pytest_autovi.compare.document import Document, Tail
-from pytest_autovi.detectors.outliers import largest_first, wild_rows
+from pytest_autovi.detectors.tails import largest_first, wild_rows
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.joint import Joint
 from pytest_autovi.fits.losses import ABSOLUTE, SQUARED, OwnLoss

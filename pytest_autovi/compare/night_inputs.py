@@ -32,7 +32,7 @@ from pytest_autovi.compare.scored import Scored
 from pytest_autovi.compare.table import GIVEN, Tally
 from pytest_autovi.compare.today import CurrentSums
 from pytest_autovi.compare.verdict import Departure
-from pytest_autovi.facts import Fact
+from pytest_autovi.facts import Fact, Picture
 from pytest_autovi.fits.losses import SQUARED
 from pytest_autovi.patterns import BROKEN_INPUT, INPUT_SHIFT, OVER_LIMIT
 
@@ -120,7 +120,7 @@ class Feed:
     def is_nightly(self) -> bool:
         return is_nightly(self.column.inputs)
 
-    def picture(self) -> Fact:
+    def picture(self) -> Picture:
         return pictures.distribution(self.column, self.counts, self.outside)
 
     def breakage(self, z: float | None, limits: Mapping[str, float]) -> Departure | None:

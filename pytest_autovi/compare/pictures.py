@@ -8,20 +8,23 @@ from pytest_autovi.compare.document import Column
 from pytest_autovi.compare.scan import Ranking, Scan
 from pytest_autovi.compare.scored import Scored
 from pytest_autovi.compare.table import ERROR, WHOLE
-from pytest_autovi.facts import Fact
+from pytest_autovi.facts import Picture
 from pytest_autovi.fits.losses import SQUARED
+from pytest_autovi.reports.figures import comparisons
 
 _MOST_BARS = RANGES + 1
 
 
-def losses_by_bin(scan: Scan, segment: int, ranking: Ranking, order: Ints, failed: Floats) -> Fact:
+def losses_by_bin(
+    scan: Scan, segment: int, ranking: Ranking, order: Ints, failed: Floats
+) -> Picture:
     """The metric in the bins of one segment's view, then and now."""
     bins, members = _bins_beside(scan, segment, order), scan.segments.members
     inside = np.isin(members.indices[members.indptr[bins]], members[[segment]].indices)
     shown = [ranking.segment(k) for k in bins.tolist()]
     metric = ranking.segment(segment).metric
-    return Fact(
-        "segments",
+    return Picture(
+        comparisons.segments,
         name=scan.segments.name(segment),
         metric=metric,
         regions=[each.region for each in shown],
@@ -32,7 +35,7 @@ def losses_by_bin(scan: Scan, segment: int, ranking: Ranking, order: Ints, faile
     )
 
 
-def errors_by_bin(scan: Scan, segment: int, order: Ints, rows: Scored | None) -> Fact:
+def errors_by_bin(scan: Scan, segment: int, order: Ints, rows: Scored | None) -> Picture:
     """Each bin's mean error and spread, with today's rows in their bins."""
     segments, name = scan.segments, scan.segments.name(segment)
     axis, start = segments.axes[name], segments.starts[segments.view[segment]]
@@ -53,8 +56,8 @@ def errors_by_bin(scan: Scan, segment: int, order: Ints, rows: Scored | None) ->
     if quantile := scan.losses.quantile:
         covered = {"old": 100 * (quantile - old_means), "new": 100 * (quantile - new_means)}
         marked, of = bins == segment, _count(scan, segment)
-        return Fact(
-            "segments",
+        return Picture(
+            comparisons.segments,
             name=name,
             metric="coverage",
             regions=regions,
@@ -75,8 +78,8 @@ def errors_by_bin(scan: Scan, segment: int, order: Ints, rows: Scored | None) ->
         if numbers is not None:
             drawn = rows.complete & (is_ranges | (numbers >= 0))
             x, errors = numbers[drawn], (rows.y - rows.mu)[drawn]
-    return Fact(
-        "bands",
+    return Picture(
+        comparisons.bands,
         name=name,
         bounds=axis.bounds if isinstance(axis, Axis) else (),
         regions=regions,
@@ -89,13 +92,13 @@ def errors_by_bin(scan: Scan, segment: int, order: Ints, rows: Scored | None) ->
     )
 
 
-def distribution(column: Column, tonight: Floats, outside: float) -> Fact:
+def distribution(column: Column, tonight: Floats, outside: float) -> Picture:
     """The share of rows in each bin, then and now. Of many, those that moved most."""
     before = np.array(column.inputs.rows, float)
     old, new = before / max(before.sum(), 1), tonight / tonight.sum()
     bins = np.sort(np.argsort(-np.abs(new - old), kind="stable")[:_MOST_BARS])
-    return Fact(
-        "distribution",
+    return Picture(
+        comparisons.distribution,
         name=column.name,
         regions=[column.axis.region(column.name, k) for k in bins.tolist()],
         old=old[bins],

@@ -20,7 +20,7 @@ from pytest_autovi.compare.scan import (
 )
 from pytest_autovi.compare.table import WEIGHT
 from pytest_autovi.compare.verdict import Departure
-from pytest_autovi.facts import Fact
+from pytest_autovi.facts import Fact, Picture
 from pytest_autovi.fits.losses import ABSOLUTE
 from pytest_autovi.lineup.severity import STRONG_MARGINS, rank
 from pytest_autovi.options import Options
@@ -131,14 +131,14 @@ class SegmentVerdicts:
     def has_failed(self) -> bool:
         return bool(self._loss.failed.any() or (self._bias is not None and self._bias.failed.any()))
 
-    def pictures(self) -> list[Callable[[], Fact]]:
+    def pictures(self) -> list[Callable[[], Picture]]:
         return [self._errors_picture, *([self._losses_picture] if self._by_loss.any() else [])]
 
-    def _errors_picture(self) -> Fact:
+    def _errors_picture(self) -> Picture:
         order = (self._bias or self._loss).order
         return pictures.errors_by_bin(self._scan, int(order[0]), order, self._comparison.shown)
 
-    def _losses_picture(self) -> Fact:
+    def _losses_picture(self) -> Picture:
         order = self._loss.order
         return pictures.losses_by_bin(
             self._scan, int(order[0]), self.ranking, order, self._loss.failed

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_autovi.facts import Fact
+from pytest_autovi.facts import Fact, Picture
 from pytest_autovi.findings import Finding, PlotData
 from pytest_autovi.lineup.severity import rank, severity_past
 from pytest_autovi.options import Options
@@ -25,7 +25,7 @@ class Departure:
     size: float
     margin: float  # the size past which it matters
     effect: Fact
-    picture: Callable[[], Fact] | None = None
+    picture: Callable[[], Picture] | None = None
     rows: tuple[int, ...] = ()
     remedy: Fact | None = None
 
@@ -49,7 +49,7 @@ def conclude(
     options: Options,
     notes: Sequence[Fact],
     remedy: Fact,
-    pictures: Sequence[Callable[[], Fact]],
+    pictures: Sequence[Callable[[], Picture]],
     **fields: Any,
 ) -> Result:
     """`pictures` are drawn whatever the findings, and the first is the result's own plot."""

@@ -1,1 +1,1 @@
-"""Statistics of a plot, each taken alike of the real plot and of every null."""
+"""Statistics that several faults share, each taken alike of the real plot and of every null."""

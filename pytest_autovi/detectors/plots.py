@@ -28,11 +28,13 @@ class ResidualPlots(Detector):
         self,
         views: Sequence[View],
         rows: Ints,
+        all_bins: Ints,
         shown: Shown,
         network: Network,
         events: tuple[Floats, float] | None = None,
     ) -> None:
-        """`events` is for 0/1 outcomes: each row's chance, and the scale of the residuals."""
+        """`all_bins` is (views, rows). `events` is, for 0/1 outcomes, each row's chance and the
+        scale of the residuals."""
         others = min(_OTHER_VIEWS_WEIGHT / max(len(views) - 1, 1), 1)
         self.weights = (1.0, *[others] * (len(views) - 1))
         self._views, self._rows, self._shown, self._events = views, rows, shown, events
@@ -41,9 +43,8 @@ class ResidualPlots(Detector):
         self._scores: list[Floats] = []
         self.real_rasters = np.empty((0, BINS, CHANNELS), np.float32)
         self._binnings = []
-        self.bins = np.array([view.bins.take(rows) for view in views])
         for start in range(0, len(views), _VIEWS_AT_ONCE):
-            bins = self.bins[start : start + _VIEWS_AT_ONCE]
+            bins = all_bins[start : start + _VIEWS_AT_ONCE]
             totals = np.array([np.bincount(row, minlength=BINS) for row in bins])
             self._binnings.append(Binning(totals, bins))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats, Ints, rms, unit_scale, winsorised
+from pytest_autovi.arrays import Floats, Ints, rms
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.counts import Counts, is_whole
 from pytest_autovi.fits.families import Binomial, Family, Gamma, Quasi
@@ -20,7 +20,6 @@ from pytest_autovi.nulls.resampling import Permutation, ResidualBootstrap
 from pytest_autovi.nulls.sample import Null, NullModel, Sample
 from pytest_autovi.nulls.wild import Wild
 from pytest_autovi.patterns import (
-    BIAS,
     DEPENDENCE,
     DISPERSION,
     HETEROSKEDASTICITY,
@@ -210,8 +209,7 @@ def _about_the_mean(fit: Fit, y: Floats, allowed: frozenset[str], order: Ints) -
             design=design,
             unit="Pearson residual",
             rate_margin=margin,
-            scores=counts.scores(allowed) if counts else {},
-            symptoms=partial(counts.symptoms, allowed) if counts else list,
+            counts=counts,
         )
         return _allowing_for_skew(found, fit, precision)
     if family.is_count and not whole:
@@ -230,7 +228,7 @@ def _about_the_mean(fit: Fit, y: Floats, allowed: frozenset[str], order: Ints) -
         scale=1.0 if family.states_spread else None,
         errors=pearson,
         rate_margin=margin,
-        symptoms=partial(counts.symptoms, allowed) if counts else list,
+        counts=counts,
     )
 
 
@@ -244,6 +242,4 @@ def _allowing_for_skew(found: Residuals, fit: Fit, precision: Floats) -> Residua
             return RatioBootstrap(sample, ratios, fit.fitted * precision)
         return found.nulls[1](sample)
 
-    # An unseen tail can excuse predictions that look too high, but never ones that look too low.
-    too_low = {BIAS: unit_scale(winsorised(fit.resid))} if fit.held_out else {}
-    return replace(found, nulls=(found.nulls[0], second), scores=found.scores | too_low)
+    return replace(found, nulls=(found.nulls[0], second))

@@ -11,7 +11,8 @@ from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.data.columns import variables, vector
 from pytest_autovi.data.rows import Rows, Table
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.facts import Fact, Symptom
+from pytest_autovi.facts import Fact
+from pytest_autovi.fits.counts import Counts
 from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.joint import Joint
 from pytest_autovi.nulls.design import Design
@@ -38,10 +39,7 @@ class Residuals:
     keeps_dependence: bool = False  # whether the nulls' rows depend on each other as the data's do
     clusters: tuple[Ints, ...] = ()  # each way in which they are cut into independent parts
     rate_margin: float | None = None  # a mean that is off by this share of itself matters
-    # For claims that the plot doesn't show: each row's score, which averages zero or less if the
-    # claim holds; and the symptoms that only this kind of model can name.
-    scores: dict[str, Floats] = field(default_factory=dict)
-    symptoms: Callable[[], list[Symptom]] = list
+    counts: Counts | None = None  # where outcomes are whole counts of a stated family
 
 
 class ErrorModel(Protocol):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_autovi.checks.case import arrangement_of
+from pytest_autovi.checks.prepare import arrangement_of
 from pytest_autovi.checks.residuals import check
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact

@@ -35,6 +35,12 @@ class Outcome:
         return np.asarray((self.scores - self.centre) / self.scale)
 
     @property
+    def significant(self) -> list[int]:
+        """The statistics by which the real plot stands out, the clearest first."""
+        real, to_beat = self.standings[:, 0], self.to_beat
+        return [k for k in np.argsort(-real).tolist() if real[k] >= to_beat]
+
+    @property
     def to_beat(self) -> float:
         """The standing that the real plot had to pass."""
         nulls = np.sort(self.standings[:, 1:].max(axis=0))

@@ -55,12 +55,13 @@ class Ratios:
         return cls(len(amounts) / len(y), body, sigma, rows + _PRIOR_ROWS, (start, slope))
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
-        """With a mean of 1. Each plot has its own sigma, as that is only estimated."""
-        sigma = self.sigma * rng.lognormal(0, self.tail_rows**-0.5 / 2, (shape[0], 1))
+        """With a mean of 1. A sample whose total falls short also shows too short a tail, so sigma
+        is taken a standard error above its estimate."""
+        sigma = self.sigma * (1 + self.tail_rows**-0.5)
         u = rng.random(shape) / self.share
         ratios = self.body[(u * len(self.body) / (1 - _TAIL)).astype(np.intp) % len(self.body)]
         plot, row = np.nonzero((u > 1 - _TAIL) & (u < 1))
-        ratios[plot, row] = np.exp(sigma[plot, 0] * (ndtri(u[plot, row]) - _START))
+        ratios[plot, row] = np.exp(sigma * (ndtri(u[plot, row]) - _START))
         tail = np.exp(sigma**2 / 2 - _START * sigma) * ndtr(sigma - _START)
         return np.asarray(ratios * (u < 1) / (self.share * ((1 - _TAIL) * self.body.mean() + tail)))
 

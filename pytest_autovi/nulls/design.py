@@ -102,6 +102,12 @@ class Projection:
         """`basis` is orthonormal, and orthogonal to this design."""
         return Projection(np.hstack([self.basis, basis]), self._factors, self.scale)
 
+    def take(self, kept: Ints) -> "Projection":
+        """As if the other rows had been left out of the fit."""
+        rest = self.without_exact_rows(kept)
+        within = Projection(rest.basis[:, :0], rest._factors, rest.scale).residuals(rest.basis.T).T
+        return Projection(orthonormal(within), rest._factors, rest.scale)
+
     def without_exact_rows(self, kept: Ints) -> "Projection":
         """Rows that are fitted exactly have no bearing on the others, so the basis stays."""
         factors = [codes_of(codes[kept]) for codes in self._factors]

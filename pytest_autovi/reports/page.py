@@ -51,22 +51,21 @@ class Page:
     @classmethod
     def of(cls, result: Result, interface: text.Interface = "python") -> Page:
         plot_data, panels = result.plot_data, plots.panels_of(result)
-        if result.kind == "residuals" and all(
+        is_lineup = result.kind == "residuals" and not plot_data.decisive
+        if is_lineup and all(
             p is not plot_data.plot for p in plot_data.pictures or [plot_data.plot]
         ):
-            panels.append(partial(plots.draw, picture=plot_data.plot))
+            panels.append(plot_data.plot.draw)
         counts = f"{printable(result.model)} · {counted(result.n, 'row')}"
         more: dict[str, Any] = {}
         if (p_value := text.shown_p_value(result)) is not None:
             nulls = f" from {counted(len(result.null_vss), 'null plot')}" if result.null_vss else ""
             counts += f" · p = {number(p_value, 2)}{nulls}, alpha = {number(result.alpha)}"
-        if result.kind == "residuals":
+        if is_lineup:
             shown, real = lineup_of(plot_data)
             vss = [*plot_data.lineup_vss[1:], *[None] * (len(shown) - len(plot_data.lineup_vss))]
             vss.insert(real, plot_data.lineup_vss[0])
             early = " The test stopped early, so not all were scored." * (None in vss)
-            if plot_data.decisive:
-                early += f" These are the network's scores, but {plot_data.decisive.name} decided."
             labels = [str(k + 1) for k in range(len(shown))]
             more["lineup"] = ranking(
                 shown,
@@ -80,6 +79,8 @@ class Page:
                 (_panel(partial(scores.density, result=result)), "Null and observed scores"),
                 (_panel(partial(scores.attention, result=result)), "What the network responds to"),
             ]
+        elif plot_data.decisive:  # the network's lineup would tell another story
+            more["scores"] = [(_panel(partial(scores.density, result=result)), "The test's scores")]
         kind = "passed" if result else "failed"
         return cls(
             kind,

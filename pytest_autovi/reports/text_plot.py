@@ -11,14 +11,12 @@ from pytest_autovi.words.sentences import value_label
 _WIDTH, _HEIGHT = 36, 11
 _INK = " .:+#"
 
-# Faults that this plot doesn't show.
-_NOT_SHOWN = ("lines", "correlogram", "groups", "map")
-
 
 def text_plots(plot_data: PlotData) -> list[str]:
+    """None where the first finding's picture is apart from this plot, which doesn't show it."""
     plot = plot_data.plot
     if plot.code != "scatter" or any(
-        picture.code in _NOT_SHOWN for picture in plot_data.pictures[:1]
+        "is_apart" in picture.data for picture in plot_data.pictures[:1]
     ):
         return []
     if plot.rates:

@@ -19,8 +19,8 @@ MAX_VIEWS = 5000
 COMMON_ROWS = 20
 _FEW_ROWS, _COMMON_SHARE = 5, 0.05
 
-# A range is printed with ends that are round, and within these shares of its width.
-_END_ROOM, _DENSE, _DENSE_ROWS = 0.03, 0.003, 20_000
+# A range's ends are rounded, by at most these shares of its width and of its rows.
+_END_ROOM, _DROPPED = 0.03, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,21 +92,22 @@ class View:
             resolution = (high - low or float(np.nanmax(x) - np.nanmin(x))) / 1000
             date = self.variable.is_date
             return Region(self.name, low, high, is_date=date, resolution=resolution), known
-        some = x[:: len(x) // _DENSE_ROWS + 1]
-        low, high = -_round_end(-low, -some, high - low), _round_end(high, some, high - low)
+        low, high = -_round_end(-values, -x), _round_end(values, x)
         return Region(self.name, low, high), (x >= low) & (x <= high)
 
 
-def _round_end(end: float, x: Floats, span: float) -> float:
-    """A round number at or just above `end`, that takes in no other value unless they are dense."""
+def _round_end(values: Floats, x: Floats) -> float:
+    """The roundest top for a range of `x`. It may drop a few of its values, but takes in no other,
+    so that two ranges never overlap."""
+    end, room = float(values.max()), _END_ROOM * float(np.ptp(values))
     gap = float(np.min(x - end, initial=np.inf, where=x > end))
-    room = min(max(gap, _DENSE * span), _END_ROOM * span)
-    power = math.ceil(math.log10(room)) + 1
-    while (
-        rounded := round(math.ceil(round(end / 10.0**power, 9)) * 10.0**power, -power)
-    ) >= end + room:
-        power -= 1
-    return max(rounded, end)
+    place = -1 - int(_DROPPED * len(values)) * (gap < np.inf)
+    least = max(float(np.partition(values, place)[place]), end - room)
+    for power in range(math.ceil(math.log10(room)) + 1, -330, -1):
+        rounded = round(math.ceil(round(least / 10.0**power, 9)) * 10.0**power, -power)
+        if rounded <= end or rounded < end + min(gap / 2, room):
+            break
+    return max(rounded, least)
 
 
 def choose_views(

@@ -1,4 +1,4 @@
-"""Every sentence of a finding, a piece of advice or a note. Each `Fact` has one here, by its code.
+"""A `Fact` as a sentence, and the templates of the notes.
 
 Templates name the fact's data. After a colon, `n` is a number, `%` a share, `name` a user's text,
 `rows` a count of rows, `at` positions, `where` a region and `gap` a `Gap`.
@@ -23,7 +23,7 @@ METRIC_NAMES |= {"interval_score": "interval score"}
 
 
 def say(fact: Fact) -> str:
-    wording = WORDING[fact.code]
+    wording = fact.template or WORDING[fact.code]
     return _Words().format(wording if isinstance(wording, str) else wording(fact), **fact.data)
 
 
@@ -119,139 +119,6 @@ class _Words(Formatter):
         )
 
 
-def _spread(fact: Fact) -> str:
-    times = "" if not fact.narrow else f" about {number(fact.wide / fact.narrow, 2)}x"
-    change = f"grows{times} from {fact.way}" if fact.way else f"varies{times}"
-    return (
-        f"spread {change}: the typical {{unit}} is {{narrow:2}} {{narrowest:where}}, and "
-        f"{{wide:2}} {{widest:where}}"
-    )
-
-
-def _outliers(fact: Fact) -> str:
-    some = "1 outlier" if fact.count == 1 else "{count:,} outliers"
-    first = ", the largest" if fact.count > len(fact.rows) else ""
-    text = (
-        f"{some}{first} at {{rows:at}}; {'it' if fact.count == 1 else 'the first'} is {{sds:2}} "
-        "SDs from the other rows' fit"
-    )
-    if fact.moved and number(fact.moved[1]) != number(fact.moved[2]):
-        without = "it" if fact.count == 1 else "them"
-        text += (
-            f". Without {without}, the coefficient of {{moved[0]:name}} goes from "
-            f"{{moved[1]:n}} to {{moved[2]:n}}"
-        )
-    return text
-
-
-def _power(fact: Fact) -> str:
-    forms = {-1.0: "1 / {}", 0.0: "log({})", 0.5: "sqrt({})"}
-    return forms[fact.power].format("{target:name}" if fact.target else "y") + " as the outcome"
-
-
-def _for_dependence(fact: Fact) -> str:
-    if fact.held_out:
-        how = {
-            "serial": "the last error or outcome at lag {lag}",
-            "neighbours": "the location",
-            "tiles": "the location",
-        }
-        return f"giving the model {how.get(fact.kind, '{name:name}')} as a feature"
-    if not fact.is_normal and fact.kind not in ("neighbours", "tiles"):
-        return (
-            "cov_type='HAC'"
-            if fact.kind == "serial"
-            else "GEE by {name:name}, or cov_type='cluster'"
-        )
-    if fact.kind == "serial":
-        term = "an AR term" if fact.lag == 1 else "an AR or seasonal term at lag {lag}"
-        return f"{term} (SARIMAX or AutoReg), or cov_type='HAC'"
-    if fact.kind in ("neighbours", "tiles"):
-        return "a smooth term in the coordinates, or standard errors clustered by area"
-    effects = (
-        "a random intercept and a random slope for {slope:name}"
-        if fact.slope
-        else "a random intercept"
-    )
-    return f"{effects} by {{name:name}} (MixedLM), or cov_type='cluster'"
-
-
-def _wider_family(fact: Fact) -> str:
-    return {
-        "poisson": "a negative binomial family, or an exposure or predictor that is missing",
-        "negative binomial": "a larger alpha, or NegativeBinomial, which estimates it",
-        "binomial": "a quasi-binomial fit, with scale='X2'",
-        "zero-modified": "negative binomial counts, in place of Poisson ones",
-    }.get(fact.family, "a model with more spread")
-
-
-_EFFECTS: dict[str, str | Callable[[Fact], str]] = {
-    "offset": "{gap:gap}",
-    "local": "{gap:gap}",
-    "slope": "errors {way} steadily: {high:gap}, and {low:and}",
-    "bend": "errors bend {way} at both ends: {high:gap}, and {low:and}",
-    "curve": "errors follow a curve: {high:gap}, and {low:and}",
-    "interaction": "the effect of {first:name} depends on {second:name}: where {first:name} is "
-    "{end:extent} rather than {start:extent}, the mean error differs by {rises[0][1]:+n} if "
-    "{second:name} is {rises[0][0]:extent}, but by {rises[1][1]:+n} if it is {rises[1][0]:extent}",
-    "vague_interaction": "the effect of {first:name} depends on {second:name}",
-    "spread": _spread,
-    "outliers": _outliers,
-    "skew": "residuals are skewed to the {way}: the outer 2.5% start {above:2} above the median, "
-    "and {below:2} below it",
-    "heavy_tails": "heavy tails: {share:%} of residuals are over {reach:2} from the median, where "
-    "a normal with the same quartiles has 1%",
-    "flat": "residuals are flat or two-humped: {share:%} lie where a normal has its middle 50%",
-    "lumpy": "the residuals' shape isn't normal, though neither skewed nor heavy-tailed",
-    "piled": "{share:%} of outcomes are exactly {value:n}, which normal errors can't give",
-    "dispersion": lambda f: (
-        f"{'over' if f.sd > 1 else 'under'}dispersion: the normal scores have "
-        "an SD of {sd:2}, not 1"
-    ),
-    "overdispersion": "overdispersion: the variance is {ratio:2}x what the model says",
-    "excess_zeros": "excess zeros: {zeros:,} zeros, where the model expects {expected:,.0f}",
-    "serial": "residuals have a serial correlation of {correlation:.2f} at lag {lag}",
-    "clustered": "residuals that share a {name:name} have a correlation of {correlation:2} "
-    "({count:,} groups)",
-    "far_group": "one group is far from the others: its {count:rows}, at {rows:at}, have a "
-    "mean error of {error:+n}",
-    "slopes": "the slope of {name:name} differs by {groups:name}: in 8 groups of 10 the residuals' "
-    "own slope is {low:2} to {high:2}",
-    "spatial": "neighbouring residuals have a correlation of {correlation:.2f} (Moran's I)",
-    "unexplained": "the plot stands out, but no single cause fits it; {guess} comes closest",
-}
-
-_REMEDIES: dict[str, str | Callable[[Fact], str]] = {
-    "add_intercept": "an intercept",
-    "recalibrate": "recalibrating or retraining the model",
-    "add_column": "adding {name:name} to the model",
-    "follow_column": "a model that follows {name:name} more closely",
-    "follow_both": "a model in which {first:name} and {second:name} can interact",
-    "square": "a squared or spline term for {name:name}",
-    "spline": "a spline term for {name:name}",
-    "wider_spline": "more degrees of freedom in the spline of {name:name}",
-    "product": "a term for {first:name}:{second:name}",
-    "more_terms": "a squared term, an interaction, or a column that is missing",
-    "other_link": "another link, a squared term, or an interaction",
-    "transform": _power,
-    "weigh": lambda f: (
-        f"{'' if f.power is None else _power(f) + ', '}weights (WLS), or cov_type='HC3'"
-    ),
-    "any_transform": "a transform of the outcome, such as its log",
-    "other_variance": "other weights, or another family",
-    "other_family": "another family, or none if only the mean matters",
-    "robust_inference": "cov_type='HC3', whose standard errors don't rest on normality",
-    "missing_category": "a category that is missing from the model",
-    "logit": "a logistic regression",
-    "count_model": "a negative binomial, zero-inflated or hurdle model",
-    "tweedie_model": "a Tweedie GLM, which has zeros of its own",
-    "wider_family": _wider_family,
-    "narrower_family": "a model with less spread, such as a quasi-likelihood fit (scale='X2')",
-    "zero_model": "a zero-inflated or hurdle model",
-    "look_at_rows": "a look at those rows, which may be errors in the data",
-    "for_dependence": _for_dependence,
-}
-
 _NOTES: dict[str, str | Callable[[Fact], str]] = {
     "dropped": "Dropped {count:rows} with missing values.",
     "crossed": lambda f: (
@@ -305,4 +172,4 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
     "lost_resamples": "{count} of the {total} bootstrap resamples couldn't be fitted.",
 }
 
-WORDING = _EFFECTS | _REMEDIES | _NOTES | COMPARISON_WORDING
+WORDING = _NOTES | COMPARISON_WORDING

@@ -50,7 +50,9 @@ def test_alpha_is_shared_by_the_weights(rng):
 
 def test_many_views_leave_the_first_a_third_of_the_weight():
     views = [View.of("x", Variable(np.arange(50.0)))] * 201
-    weights = ResidualPlots(views, np.arange(50), Shown.EVERYTHING, network()).weights
+    weights = ResidualPlots(
+        views, np.arange(50), np.array([v.bins for v in views]), Shown.EVERYTHING, network()
+    ).weights
     assert weights[0] / sum(weights) == pytest.approx(1 / 3)
 
 

@@ -9,13 +9,12 @@ from scipy.special import expit
 
 from benchmarks.kinds import clustered_noise, serial_noise
 from pytest_autovi import check, from_predictions, null_residuals
-from pytest_autovi.checks.case import case_of
-from pytest_autovi.checks.lineups import Lineups
+from pytest_autovi.checks.prepare import prepare
+from pytest_autovi.faults.lineup_rows import LineupRows
 from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.nulls.design import Design
 from pytest_autovi.nulls.resampling import huber_residuals
 from pytest_autovi.options import Options
-from pytest_autovi.vision.network import network
 from tests.simulated import failures, holds_level, ols
 
 
@@ -24,8 +23,8 @@ def drawn(model, count=200, **options):
 
 
 def drawn_by_the_second_null(model, **options):
-    case = case_of(as_fit(model), Options.of(options))[0]
-    lineups = Lineups(case, 0, network(), every_row=True)
+    case = prepare(as_fit(model), Options.of(options))[0]
+    lineups = LineupRows(case, 0, every_row=True)
     nulls = case.residuals.nulls[1](lineups.sample).draw(lineups.noise, 200)
     return nulls[:, np.argsort(case.order)]
 

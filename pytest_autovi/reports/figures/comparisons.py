@@ -1,15 +1,29 @@
 """Panels of today beside a baseline. They draw what a baseline holds, and only real rows."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-from matplotlib.axes import Axes
 
 from pytest_autovi.arrays import Floats
 from pytest_autovi.facts import Fact, Region
 from pytest_autovi.reports.figures.colours import FAINT, INK, NULL, REAL
-from pytest_autovi.reports.figures.residuals import jittered, points
-from pytest_autovi.reports.figures.style import PLAIN, label_places, legend, remark, style
+from pytest_autovi.reports.figures.style import (
+    PLAIN,
+    jittered,
+    label_places,
+    legend,
+    points,
+    remark,
+    style,
+)
 from pytest_autovi.wording import counted, percent, printable
 from pytest_autovi.words.sentences import METRIC_NAMES, column, extent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 _MOST_DATES, _MOST_REASONS = 8, 6
 _STRIP = 0.1  # of the panel's height, below the axis, for nights that have no RMSE

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.facts import Fact
+from pytest_autovi.facts import Picture
 from pytest_autovi.reports.figures import comparisons, residuals, scores
 from pytest_autovi.reports.figures.canvas import blank_figure, with_fonts
 from pytest_autovi.reports.figures.colours import INK, MUTED, NULL, REAL
@@ -24,21 +24,6 @@ if TYPE_CHECKING:
     from pytest_autovi.result import Result
 
 Panel = Callable[[Axes], None]
-
-_PANELS: dict[str, Callable[[Axes, Fact], None]] = {
-    "scatter": residuals.scatter,
-    "qq": residuals.qq,
-    "leverage": residuals.leverage,
-    "lines": residuals.lines,
-    "correlogram": residuals.correlogram,
-    "groups": residuals.groups,
-    "map": residuals.on_map,
-    "counts": residuals.counts,
-    "bands": comparisons.bands,
-    "segments": comparisons.segments,
-    "distribution": comparisons.distribution,
-    "history": comparisons.history,
-}
 
 # The report's measures, in inches.
 _WIDTH, _MAIN, _SMALL, _LINE = 12.8, 4.5, 2.6, 0.22
@@ -90,10 +75,10 @@ def panels_of(result: Result) -> list[Panel]:
     """One for each of the first findings, then any other that a comparison has."""
     plot_data = result.plot_data
     pictures = [*(plot_data.pictures or [plot_data.plot]), *filter(None, [result.trend])]
-    distinct: dict[tuple[str | None, ...], Fact] = {}
+    distinct: dict[tuple[str | None, ...], Picture] = {}
     for picture in pictures:
         distinct.setdefault((picture.code, *map(picture.data.get, ("name", "metric"))), picture)
-    return [partial(draw, picture=picture) for picture in distinct.values()]
+    return [picture.draw for picture in distinct.values()]
 
 
 def single(panel: Panel, width: float = 7.2, height: float = 4.8) -> Figure:
@@ -105,7 +90,7 @@ def single(panel: Panel, width: float = 7.2, height: float = 4.8) -> Figure:
 
 def plot_resid(result: Result) -> Figure:
     """The residual plot that stands out most, with its smooth and its null band."""
-    return single(partial(draw, picture=_checked(result).plot_data.plot))
+    return single(_checked(result).plot_data.plot.draw)
 
 
 def plot_pair(result: Result) -> Figure:
@@ -164,10 +149,6 @@ def plot_attention(result: Result) -> Figure:
 def plot_features(result: Result) -> Figure:
     """The first two principal components of the network's features, for every kind of plot."""
     return _of_the_test(scores.features, result)
-
-
-def draw(ax: Axes, picture: Fact) -> None:
-    _PANELS[picture.code](ax, picture)
 
 
 def _of_the_test(panel: Callable[[Axes, Result], None], result: Result) -> Figure:

@@ -6,6 +6,10 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from pytest_autovi.arrays import Floats
+from pytest_autovi.data.columns import FITTED
 from pytest_autovi.reports.figures.colours import FAINT, INK, MUTED
 from pytest_autovi.wording import printable
 
@@ -32,6 +36,21 @@ def style(ax: Axes, title: str, x: str = "", y: str = "") -> None:
     for axis, inches in zip((ax.xaxis, ax.yaxis), inches_of(ax), strict=True):
         axis.set_major_locator(MaxNLocator(min(7, round(1.6 * inches) + 1), steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(_short))
+
+
+def axis_name(name: str) -> str:
+    return "fitted value" if name == FITTED else printable(name)
+
+
+def points(ax: Axes, x: Floats, y: Floats, colour: str = INK, **more: Any) -> None:
+    size, alpha = (4.2, 0.7) if len(x) < 150 else (3.2, 0.45) if len(x) < 600 else (2.8, 0.35)
+    ax.axhline(0, color=MUTED, linewidth=0.8, zorder=1)
+    ax.plot(x, y, "o", ms=size, mew=0, color=colour, alpha=alpha, zorder=2, **more)
+
+
+def jittered(x: Floats) -> Floats:
+    """A factor's points, moved sideways so that they don't hide each other."""
+    return np.asarray(x + np.random.default_rng(0).uniform(-0.25, 0.25, len(x)))
 
 
 def heading(ax: Axes, title: str) -> None:

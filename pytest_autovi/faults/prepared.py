@@ -1,4 +1,4 @@
-"""A model under diagnosis, and the figures that are measured on its rows."""
+"""A fit with its residuals and views, and the figures that are measured on its rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,24 +6,24 @@ from functools import cached_property
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats, Ints, Mask, rms
-from pytest_autovi.diagnosis.trends import Profile, Run
+from pytest_autovi.arrays import Floats, Ints, Mask
+from pytest_autovi.data.columns import MOST_ROWS_NAMED
 from pytest_autovi.facts import Fact, Gap
+from pytest_autovi.faults.trends import Run
+from pytest_autovi.faults.trimmed import Trimmed
 from pytest_autovi.fits.fit import Fit, Residuals
 from pytest_autovi.views.arrangement import Arrangement
-from pytest_autovi.views.bins import kernel_smoothed
 from pytest_autovi.views.view import View
-
-MOST_ROWS_NAMED = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class PreparedFit:
     fit: Fit
     residuals: Residuals
     views: Sequence[View]
     order: Ints
     arrangement: Arrangement
+    allowed: frozenset[str]  # as the model and the user say; the residuals' may be wider
     aside: Ints  # outliers, which no other finding's figures include
 
     @property
@@ -36,6 +36,25 @@ class Case:
         kept = np.ones(self.fit.n, bool)
         kept[self.aside] = False
         return kept
+
+    @property
+    def has_family(self) -> bool:
+        """Whether it is a family that says what the errors' spread and shape should be."""
+        return self.residuals.unit != self.fit.unit or self.fit.held_out
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Mixed and time-series models have neither weights nor HC3 errors."""
+        return self.fit.unit in ("residual", "weighted residual")
+
+    @cached_property
+    def basis(self) -> Floats:
+        design = self.residuals.design
+        return design.projection().basis if design else np.empty((self.fit.n, 0))
+
+    @cached_property
+    def trimmed(self) -> Trimmed:
+        return Trimmed.of(self.residuals.values, self.basis, self.order)
 
     @property
     def plotted(self) -> Floats:
@@ -83,20 +102,3 @@ class Case:
         means = np.bincount(codes, observed - predicted) / sizes
         level = np.abs(means - gap.size).argmin()
         return tuple(self.fit.rows.as_given(np.flatnonzero(codes == level)[:MOST_ROWS_NAMED]))
-
-
-def profile_of(view: View, values: Floats, *, pooled: bool = False) -> Profile:
-    """The noise in a bin is taken from its neighbourhood or, if `pooled`, from all rows."""
-    totals, sums = view.totals, view.sums(values)
-    rows = np.maximum(totals, 1)
-    noise = np.full(len(totals), values.var() + 1e-12 * rms(values) ** 2 + 1e-200)
-    if not pooled:
-        squares = values * values
-        within, df = (view.sums(squares) - sums**2 / rows).clip(0), np.maximum(totals - 1, 0)
-        overall = within.sum() / df.sum() if df.sum() > 8 else squares.mean()
-        local = (kernel_smoothed(within, totals) + 2 * overall) / (kernel_smoothed(df, totals) + 2)
-        # A quarter of one more large residual, for bins that happen to hold none.
-        noise = local + squares @ squares / (4 * squares.sum() + 1e-200) / rows + 1e-200
-    return Profile(
-        totals, sums / rows, noise / rows, not view.is_factor, 0 if view.has_missing else None
-    )

@@ -1,4 +1,4 @@
-"""A model made ready for the test: refused if it can't be judged, or else turned into a `Case`."""
+"""A model made ready for the test, or refused if it can't be judged."""
 
 import math
 from dataclasses import replace
@@ -9,13 +9,13 @@ import numpy as np
 
 from pytest_autovi.arrays import Floats, rms
 from pytest_autovi.checks.requirements import require_predictions, require_residuals, require_rows
-from pytest_autovi.data.columns import Variable, variable
+from pytest_autovi.data.columns import MOST_ROWS_NAMED, variable
 from pytest_autovi.data.terms import names_in
-from pytest_autovi.diagnosis import mean, outliers
-from pytest_autovi.diagnosis.case import MOST_ROWS_NAMED, Case
-from pytest_autovi.diagnosis.diagnose import WILD
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
+from pytest_autovi.faults import interaction, outliers
+from pytest_autovi.faults.fault import CLEAR
+from pytest_autovi.faults.prepared import PreparedFit
 from pytest_autovi.fits.errors import refitted, residuals_of
 from pytest_autovi.fits.fit import Fit, Residuals
 from pytest_autovi.nulls.design import Design, Projection
@@ -42,8 +42,8 @@ _NO_ROWS = np.empty(0, np.intp)
 _ACCEPTED_INTERACTIONS, _MOST_ROWS_WITH_INTERACTIONS = 5, 2_000_000
 
 
-def case_of(fit: Fit, options: Options) -> tuple[Case, list[Fact]]:
-    """Also gives notes on what was done."""
+def prepare(fit: Fit, options: Options) -> tuple[PreparedFit, list[Fact]]:
+    """The prepared fit, and notes on what was left out or assumed."""
     require_predictions(fit)
     require_rows(fit.n, fit.rows.dropped)
     outcome = fit.outcome
@@ -82,33 +82,27 @@ def case_of(fit: Fit, options: Options) -> tuple[Case, list[Fact]]:
     if abs(axis[0] - axis[-1]) < 1e-9 * rms(fit.resid) and np.ptp(axis) < 1e-10 * np.ptp(outcome):
         axis = np.full(fit.n, axis.mean())
     views, left_out = choose_views(axis, fit.X, extra, options.against)
-    case = Case(fit, residuals, views, order, arrangement, _NO_ROWS)
+    prepared = PreparedFit(fit, residuals, views, order, arrangement, allowed, _NO_ROWS)
     if OUTLIERS in options.allow and residuals.chance is None:
-        case = _without_outliers(case)
-        if len(case.aside):
-            rows = fit.rows.as_given(case.aside[:MOST_ROWS_NAMED])
-            notes.append(Fact("outliers_set_aside", count=len(case.aside), rows=rows))
+        prepared = _without_outliers(prepared)
+        if len(prepared.aside):
+            rows = fit.rows.as_given(prepared.aside[:MOST_ROWS_NAMED])
+            notes.append(Fact("outliers_set_aside", count=len(prepared.aside), rows=rows))
     if INTERACTION in options.allow and residuals.chance is None and not residuals.keeps_dependence:
-        case = _without_interactions(case)
-    return case, notes + left_out
+        prepared = _without_interactions(prepared)
+    return prepared, notes + left_out
 
 
 def arrangement_of(fit: Fit, options: Options) -> Arrangement:
     """What the user says of the rows, and then what the model knows."""
     known, time = fit.arrangement, options.time
-    kind = getattr(fit.rows.labels, "inferred_type", None) if time is None and not known else None
-    if kind in ("datetime64", "datetime", "date", "period", "timedelta64"):
-        days = variable(fit.rows.labels, "time").values
-        # Rows with no date count as one more time, after all the others.
-        time = None if np.isnan(days).all() else np.nan_to_num(days, nan=np.nanmax(days) + 1)
-        time = (
-            time
-            if time is None
-            else {fit.rows.labels.name or "time": Variable(time, None, kind != "timedelta64")}
-        )
-    if time is None and options.groups is None and options.coords is None:
+    groups = options.groups
+    if time is None and not known and fit.rows.labels is not None:
+        time, series = _dates_in(fit.rows.labels)
+        groups = series if groups is None else groups
+    if time is None and groups is None and options.coords is None:
         return known
-    given = Arrangement.of(fit.rows, time, options.groups, options.coords)
+    given = Arrangement.of(fit.rows, time, groups, options.coords)
     if known and DEPENDENCE in fit.allow:
         return known  # its standard errors rest on this arrangement, and no other
     return replace(
@@ -116,6 +110,21 @@ def arrangement_of(fit: Fit, options: Options) -> Arrangement:
         time=known.time if given.time is None else given.time,
         groups=known.groups if given.groups is None else given.groups,
     )
+
+
+def _dates_in(index: Any) -> tuple[Any, Any]:
+    """An index's dates, as `time`; and, if it has one other level, that as `groups`."""
+    levels = [index.get_level_values(k) for k in range(index.nlevels)]
+    kinds = ("datetime64", "datetime", "date", "period", "timedelta64")
+    dated = [level for level in levels if level.inferred_type in kinds and level.notna().any()]
+    if not dated:
+        return None, None
+    days = variable(dated[0], "time")
+    # Rows with no date count as one more time, after all the others.
+    days = replace(days, values=np.nan_to_num(days.values, nan=np.nanmax(days.values) + 1))
+    others = [level for level in levels if level is not dated[0] and level.notna().all()]
+    series = {others[0].name or "groups": others[0].astype(str)} if len(others) == 1 else None
+    return {dated[0].name or "time": days}, series
 
 
 def _keeping_dependence(residuals: Residuals, arrangement: Arrangement, alpha: float) -> Residuals:
@@ -135,50 +144,51 @@ def _keeping_dependence(residuals: Residuals, arrangement: Arrangement, alpha: f
     by_cluster = (partial(WildCluster, clusters=clusters) for clusters in ways)
     skewed = (null for null in residuals.nulls if null is not Wild)
     nulls: tuple[NullModel, ...] = (*by_cluster, *skewed)
-    return replace(residuals, nulls=nulls, clusters=tuple(ways), scores={}, symptoms=list)
+    return replace(residuals, nulls=nulls, clusters=tuple(ways), counts=None)
 
 
-def _without_outliers(case: Case) -> Case:
+def _without_outliers(prepared: PreparedFit) -> PreparedFit:
     """Their residuals become zero, and the others' are those of a fit without them."""
-    residuals = case.residuals
-    trimmed = outliers.Trimmed.of(residuals.values, residuals.design, case.order)
-    rows, evidence = outliers.wild(case.fit, trimmed.sizes)
-    rows = rows if evidence >= WILD else rows[:0]
+    residuals = prepared.residuals
+    trimmed = prepared.trimmed
+    rows, evidence = outliers.wild(prepared.fit, trimmed.sizes, np.arange(prepared.fit.n))
+    rows = rows if evidence >= CLEAR else rows[:0]
     if not residuals.allowed & SPREAD_AND_SHAPE:
         rows = np.union1d(rows, trimmed.far)
     if not len(rows):
-        return case
-    kept = np.ones(case.fit.n)
+        return prepared
+    kept = np.ones(prepared.fit.n)
     kept[rows] = 0
     design = residuals.design.scaled(kept) if residuals.design else None
-    return replace(_with(case, residuals.values * kept, design, kept), aside=rows)
+    return replace(_with(prepared, residuals.values * kept, design, kept), aside=rows)
 
 
-def _without_interactions(case: Case) -> Case:
+def _without_interactions(prepared: PreparedFit) -> PreparedFit:
     """Clear products are fitted, or their trace in the plots would fail as another pattern."""
-    residuals, n = case.residuals, case.fit.n
+    residuals, n = prepared.residuals, prepared.fit.n
     if n > _MOST_ROWS_WITH_INTERACTIONS:
         raise CannotCheck(
             f"allow='interaction' takes up to {_MOST_ROWS_WITH_INTERACTIONS:,} rows. Sample them."
         )
     projection, found = Projection.of(residuals.design, np.arange(n)), []
     for _ in range(_ACCEPTED_INTERACTIONS):
-        rival = mean.interaction_rival(
-            projection.residuals(residuals.values), case.views, projection
-        )
-        if rival is None or rival.evidence < 2:
+        errors = projection.residuals(residuals.values)
+        likeliest = interaction.likeliest(errors, prepared.views, projection)
+        if likeliest is None or likeliest[1].evidence < CLEAR / 2:
             break
-        projection = projection.with_columns(rival.basis)
-        found.append(rival.basis)
+        found.append(likeliest[1].basis)
+        projection = projection.with_columns(found[-1])
     if not found:
-        return case
+        return prepared
     old = residuals.design or Design(np.empty((n, 0)))
     scale = np.ones(n) if old.scale is None else np.where(old.scale == 0, 1, old.scale)
     design = replace(old, matrix=np.column_stack([old.matrix, np.hstack(found) / scale[:, None]]))
-    return _with(case, residuals.values, design, 1.0)
+    return _with(prepared, residuals.values, design, 1.0)
 
 
-def _with(case: Case, values: Floats, design: Design | None, kept: Any) -> Case:
-    errors = None if case.residuals.errors is None else case.residuals.errors * kept
-    changed = replace(case.residuals, values=refitted(values, design), design=design, errors=errors)
-    return replace(case, residuals=changed)
+def _with(prepared: PreparedFit, values: Floats, design: Design | None, kept: Any) -> PreparedFit:
+    errors = None if prepared.residuals.errors is None else prepared.residuals.errors * kept
+    changed = replace(
+        prepared.residuals, values=refitted(values, design), design=design, errors=errors
+    )
+    return replace(prepared, residuals=changed)

@@ -1,11 +1,10 @@
-"""Extreme rows, which a raster can't show, since it clips at six SDs."""
+"""Rows that no smooth tail through the others would reach."""
 
 import math
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats, normal_evidence
-from pytest_autovi.detectors.detector import Detector
+from pytest_autovi.arrays import Floats
 
 # Wild rows are at most this share of all, and this many times larger than the next.
 _WILD_SHARE, _WILD_GAP = 0.05, 1.4
@@ -21,31 +20,6 @@ _LEAST_TAIL_ROWS = 3
 _SHAPES = np.array([0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0])[:, None]
 _LOG_PRIOR = -np.square(_SHAPES / 0.36)
 _SCALES = np.geomspace(0.5, 4, 13)  # in units of the tail's median, with a flat prior in logs
-
-
-class LargestResidual(Detector):
-    """For normal errors: the largest studentised residual."""
-
-    name = "the test of the largest residual"
-    weights = (0.04,)
-
-    def __init__(self, leverage: Floats, df: int | None) -> None:
-        """`df` is that of the plots' own scale, or None if the scale is known."""
-        self._inflation, self._df = (1 - leverage).clip(1e-4) ** -0.5, df
-
-    def score(self, plots: Floats) -> Floats:
-        largest, n = np.abs(plots * self._inflation).max(axis=1), plots.shape[1]
-        if self._df:  # the row swells the scale that it is measured by
-            share = np.square(largest, dtype=np.float64) / n
-            largest = np.sqrt((1.5 - self._df) * np.log1p(-share.clip(0, 1 - 1e-6)))
-        return self._evidence(largest, n)[None]
-
-    def score_every_row(self, resid: Floats) -> Floats:
-        return self._evidence(np.array([max(resid.max(), -resid.min())]), len(resid))
-
-    @staticmethod
-    def _evidence(largest: Floats, n: int) -> Floats:
-        return np.asarray(normal_evidence(largest) - math.log(2 * n))
 
 
 def largest_first(values: Floats) -> Floats:

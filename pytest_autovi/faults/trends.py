@@ -1,31 +1,25 @@
-"""The simplest curve through a view's bins that the data supports, and what to say of it."""
+"""The simplest curve through a view's bins that the data supports."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats, chi2_evidence
-from pytest_autovi.facts import Fact, Gap
-from pytest_autovi.patterns import BIAS, NON_LINEARITY
-from pytest_autovi.views.bins import BINS
-
-CLEAR = 4.0  # the evidence at which a pattern stands on its own, after allowing for the search
+from pytest_autovi.arrays import Floats, chi2_evidence, rms
+from pytest_autovi.data.columns import FITTED
+from pytest_autovi.views.bins import BINS, kernel_smoothed
+from pytest_autovi.views.view import View
 
 # A column's name tells the user more than the fitted values do, so it wins a near tie.
 VAGUE = 0.85
-_DEGREES = (1, 2, 3, 4, 6, 9, 13, 18)
+_DEGREES = (1, 2, 4, 8, 16)
 _COST_PER_STEP = 0.5  # of evidence, for each step to a more flexible curve
 _GIST = 0.75  # a curve is described by the lowest degree that holds this share of it
 
 # A region reaches as far as the curve stays within this share of its height from its extreme,
 # and holds at least this share of the rows.
 _REGION_DEPTH, _REGION_ROWS, _LEAST_ROWS = 0.3, 0.06, 3
-
-# A rate is off in a run of bins if that holds this share of the rows or of the total, with a fifth
-# of that in the total at least, and is off by this many standard errors, as many runs are tried.
-_SIZEABLE, SURE = 0.08, 4.0
 
 Run = tuple[int, int]  # of bins: the first and the last
 
@@ -40,13 +34,19 @@ class Profile:
     ordered: bool
     apart: int | None = None  # a bin that is no part of the order, as that of missing values
 
+    def ends(self) -> tuple[Run, Run]:
+        filled = np.flatnonzero(self.rows)
+        filled = filled[filled != self.apart]
+        share = np.cumsum(self.rows[filled]) / self.rows[filled].sum()
+        low, high = filled[np.searchsorted(share, [2 * _REGION_ROWS, 1 - 2 * _REGION_ROWS])]
+        return (int(filled[0]), int(low)), (int(high), int(filled[-1]))
+
 
 @dataclass(frozen=True, eq=False)
 class Trend:
     profile: Profile
     curve: Floats
     evidence: float
-    chi2: float
     df: int
     degree: int  # of its gist; 0 where it is a matter of single bins or levels
     peak: int  # the bin that stands out most
@@ -114,73 +114,34 @@ def trend_of(profile: Profile, degree: int | None = None) -> Trend | None:
     curve[filled] = chosen @ (z @ chosen) / weight
     gist = int(np.searchsorted(explained, _GIST * chi2))
     gist = max(gist, 1) if gist <= top and chosen.shape[1] > 1 else 0
-    return Trend(profile, curve, float(evidence.max()), float(chi2), df, gist, int(filled[peak]))
+    return Trend(profile, curve, float(evidence.max()), df, gist, int(filled[peak]))
 
 
-def mean_effect(trend: Trend, gap_in: Callable[[Run, int], Gap]) -> tuple[str, Fact]:
-    """The pattern and the effect of a trend in errors. Every claim is checked against the gaps.
-
-    `gap_in(run, sign)` measures a run of bins that was picked for being high or low.
-    """
-    profile = trend.profile
-    runs = {sign: trend.extreme(sign) for sign in (1, -1)}
-    high, low = (gap_in(run, sign) for sign, run in runs.items())
-    by_level = not profile.ordered or trend.peak == profile.apart
-    if trend.degree == 0 or high.size <= low.size or runs[1] == runs[-1]:
-        gap = high if trend.curve[trend.peak] > 0 else low
-        other = low if gap is high else high
-        # Errors that are at their highest may still be negative, and then the lowest say more.
-        gap = other if abs(other.size) > 2 * abs(gap.size) and other.size * gap.size > 0 else gap
-        return BIAS if by_level else NON_LINEARITY, Fact("local", gap=gap)
-    if trend.degree == 1:
-        return BIAS, Fact("slope", way="rise" if runs[1] > runs[-1] else "fall", high=high, low=low)
-
-    filled = np.flatnonzero(profile.rows)
-    filled = filled[filled != profile.apart]
-    share = np.cumsum(profile.rows[filled]) / profile.rows[filled].sum()
-    ends = (
-        (int(filled[0]), int(filled[np.searchsorted(share, 2 * _REGION_ROWS)])),
-        (int(filled[np.searchsorted(share, 1 - 2 * _REGION_ROWS)]), int(filled[-1])),
+def profile_of(view: View, values: Floats, *, pooled: bool = False) -> Profile:
+    """The noise in a bin is taken from its neighbourhood or, if `pooled`, from all rows."""
+    totals, sums = view.totals, view.sums(values)
+    rows = np.maximum(totals, 1)
+    noise = np.full(len(totals), values.var() + 1e-12 * rms(values) ** 2 + 1e-200)
+    if not pooled:
+        squares = values * values
+        within, df = (view.sums(squares) - sums**2 / rows).clip(0), np.maximum(totals - 1, 0)
+        overall = within.sum() / df.sum() if df.sum() > 8 else squares.mean()
+        local = (kernel_smoothed(within, totals) + 2 * overall) / (kernel_smoothed(df, totals) + 2)
+        # A quarter of one more large residual, for bins that happen to hold none.
+        noise = local + squares @ squares / (4 * squares.sum() + 1e-200) / rows + 1e-200
+    return Profile(
+        totals, sums / rows, noise / rows, not view.is_factor, 0 if view.has_missing else None
     )
-    for way, sign, middle in (("upward", 1, low), ("downward", -1, high)):
-        inside = filled[0] < runs[-sign][0] and runs[-sign][1] < filled[-1]
-        heights = (sign * gap_in(end, sign).size for end in ends)
-        if inside and trend.degree <= 3 and all(h > max(sign * middle.size, 0) for h in heights):
-            return NON_LINEARITY, Fact("bend", way=way, high=high, low=low)
-    return NON_LINEARITY, Fact("curve", high=high, low=low)
 
 
-def observed_over_expected(
-    rows: Floats,
-    expected: Floats,
-    excess: Floats,
-    variance: Floats,
-    *,
-    ordered: bool,
-    margin: float,
-    sure: float = SURE,
-) -> tuple[float, Run, float] | None:
-    """The run of bins whose total is most surely off by more than `margin` of itself.
-
-    Arguments are sums by bin. Gives that run's z, the run, and the share by which it is off.
-    """
-    filled = np.flatnonzero(rows)
-    first, last = np.triu_indices(len(filled))
-    if not ordered:
-        keep = (first == last) | (last - first == len(filled) - 1)
-        first, last = first[keep], last[keep]
-    sums = np.array([rows, expected, excess, variance])[:, filled]
-    running = np.cumsum(np.c_[np.zeros(4), sums], axis=1)
-    size, total, off, noise = running[:, last + 1] - running[:, first]
-    z = np.abs(off) / np.sqrt(np.maximum(noise, 1e-200))
-    part = np.maximum(total, total + off) / max(expected.sum(), (expected + excess).sum(), 1e-200)
-    sizeable = (np.maximum(size / rows.sum(), part) >= _SIZEABLE) & (part >= _SIZEABLE / 5)
-    # Less one standard error, since the run was picked for being far off.
-    share = np.abs(off) * (1 - 1 / np.maximum(z, 1)) / np.maximum(total, 1e-100)
-    z = np.where(sizeable & (z >= sure) & (share >= 0.9 * margin), z, 0)
-    if not z.any():
-        return None
-    whole = int(np.flatnonzero(first == 0)[-1])
-    best = whole if z[whole] > 0.9 * z.max() else int(z.argmax())
-    run = (0, BINS - 1) if best == whole else (int(filled[first[best]]), int(filled[last[best]]))
-    return float(z[best]), run, max(float(share[best]), 1.01 * margin)
+def leading_trends(
+    views: Sequence[View], values: Floats, *, pooled: bool = False
+) -> list[tuple[int, Trend]]:
+    """Each view's place and its trend, the clearest first."""
+    trends = (
+        (k, trend_of(profile_of(view, values, pooled=pooled))) for k, view in enumerate(views)
+    )
+    found = [(k, trend) for k, trend in trends if trend]
+    return sorted(
+        found, key=lambda t: -t[1].evidence * (VAGUE if views[t[0]].name == FITTED else 1)
+    )
