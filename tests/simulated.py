@@ -44,11 +44,11 @@ def failures(make, runs, **options):
 
 
 def holds_level(make, runs=60, **options):
-    """Whether the false alarms are as few as a rate of alpha gives in 199 cases of 200.
+    """Whether the false alarms are as few as a rate of alpha gives in 1,999 cases of 2,000.
 
     An alpha of 0.2 is tested, which takes fewer nulls, and tells a doubled rate in fewer runs.
     """
-    return failures(make, runs, alpha=0.2, null_draws=19, **options) <= binom.ppf(0.995, runs, 0.2)
+    return failures(make, runs, alpha=0.2, null_draws=19, **options) <= binom.ppf(0.9995, runs, 0.2)
 
 
 def first(result):

@@ -144,8 +144,8 @@ def _check_one(fit: Fit, options: Options) -> Result:
     if outcome.p_value <= options.alpha:
         significant = [owners[k] for k in outcome.significant]
         likeliest, *others = diagnose(prepared, [*dict.fromkeys(filter(None, significant))])
-        # The network names no fault, so what it saw goes to the likeliest.
-        seen = plotted_severity(outcome, len(views), fit.n)
+        # A pattern that the network rates as large enough fails, even if no fault measures it well.
+        seen = min(plotted_severity(outcome, len(views), fit.n), options.min_severity, key=rank)
         symptoms = [replace(likeliest, severity=max(likeliest.severity, seen, key=rank)), *others]
 
     def plot_data(view: int, reported: Sequence[Symptom]) -> PlotData:

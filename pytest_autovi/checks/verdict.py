@@ -16,6 +16,7 @@ from pytest_autovi.lineup.severity import mvi, rank, severity_of
 from pytest_autovi.options import Options
 from pytest_autovi.patterns import MODERATE
 from pytest_autovi.result import Result
+from pytest_autovi.wording import printable
 
 # Within this factor of alpha, other rows or another seed could well give the other verdict.
 _CLOSE_P = 1.6
@@ -72,9 +73,10 @@ def conclude(
 
     scores, drawn = (outcome.scores[shown] * SCORE_PER_NAT).tolist(), plot_data(shown, reported)
     best = int(standings[:, 0].argmax())
-    if symptoms and standings[: len(views), 0].max() < to_beat:
+    if symptoms and standings[shown, 0] < to_beat:
         limit = _as_score(outcome, best, to_beat) / SCORE_PER_NAT
-        decisive = Decisive(statistics[best], tuple(outcome.scores[best].tolist()), limit)
+        name = statistics[best] + (f" against {printable(views[best])}" if views[best:] else "")
+        decisive = Decisive(name, tuple(outcome.scores[best].tolist()), limit)
         drawn = replace(drawn, decisive=decisive)
     return Result(
         passed=passed,

@@ -9,7 +9,7 @@ class Detector:
     `weights` says how alpha is shared among them. The view that matters most has a weight of 1.
     """
 
-    name = "the network"
+    name = "the plot"
     weights: tuple[float, ...]
 
     def score(self, plots: Floats) -> Floats:

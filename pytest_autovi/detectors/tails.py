@@ -6,8 +6,8 @@ import numpy as np
 
 from pytest_autovi.arrays import Floats
 
-# Wild rows are at most this share of all, and this many times larger than the next.
-_WILD_SHARE, _WILD_GAP = 0.05, 1.4
+# Up to this share of the rows are wild if they are this many times larger than the next.
+_FEW, _WILD_GAP = 0.05, 1.4
 _GAPS_TRIED = 3
 
 # The tail is the largest quarter of the other rows, up to this many. Its scale is taken to be at
@@ -26,17 +26,14 @@ def largest_first(values: Floats) -> Floats:
     return np.sort(np.abs(values))[::-1]
 
 
-def has_gap(sizes: Floats) -> Floats:
-    most = _most_wild(sizes.shape[-1])
-    return np.asarray((sizes[..., :most] > _WILD_GAP * sizes[..., 1 : most + 1]).any(axis=-1))
+def has_gap(sizes: Floats) -> bool:
+    return bool((_gaps(sizes) > _WILD_GAP).any())
 
 
 def wild_rows(sizes: Floats) -> tuple[int, float]:
     """For errors of any shape: how many of `sizes`, largest first, no smooth tail through the
     others would reach, and -log p of that."""
-    most = _most_wild(len(sizes))
-    gaps = sizes[:most] / (sizes[1 : most + 1] + 1e-300)
-    found = [(0, 0.0)]
+    gaps, found = _gaps(sizes), [(0, 0.0)]
     for count in np.argsort(-gaps)[:_GAPS_TRIED] + 1:
         if gaps[count - 1] > _WILD_GAP:
             found.append((int(count), _beyond_tail(float(sizes[count - 1]), sizes[count:])))
@@ -45,8 +42,13 @@ def wild_rows(sizes: Floats) -> tuple[int, float]:
     return max(count for count, evidence in found if evidence >= min(best, 8)), best
 
 
-def _most_wild(n: int) -> int:
-    return max(min(max(3, int(_WILD_SHARE * n)), n - 4 * _LEAST_TAIL_ROWS), 0)
+def _gaps(sizes: Floats) -> Floats:
+    """Each of the largest over the next. Many rows could be a second hump of the errors' own shape,
+    so the more there are, the less their gap counts."""
+    n = len(sizes)
+    most = max(min(max(3, n // 5), n - 4 * _LEAST_TAIL_ROWS), 0)
+    crowding = (np.arange(1, most + 1) / max(3, _FEW * n)).clip(1) ** 2
+    return np.asarray(sizes[:most] / (crowding * sizes[1 : most + 1] + 1e-100))
 
 
 def _beyond_tail(size: float, others: Floats) -> float:

@@ -110,6 +110,7 @@ def explain(left: Leftover) -> Explanation | None:
 
 def _remedy(prepared: PreparedFit, kind: str, name: str, lag: int, slope: str | None) -> Fact:
     is_serial, is_spatial = kind == "serial", kind in ("neighbours", "tiles")
+    has_cov_type = prepared.is_least_squares
     if prepared.fit.held_out:
         what = "the location" if is_spatial else "{name:name}"
         what = "the last error or outcome at lag {lag}" if is_serial else what
@@ -120,10 +121,11 @@ def _remedy(prepared: PreparedFit, kind: str, name: str, lag: int, slope: str | 
         text = "cov_type='HAC'" if is_serial else "GEE by {name:name}, or cov_type='cluster'"
     elif is_serial:
         term = "an AR term" if lag == 1 else "an AR or seasonal term at lag {lag}"
-        text = f"{term} (SARIMAX or AutoReg), or cov_type='HAC'"
+        text = f"{term} (SARIMAX or AutoReg)" + (", or cov_type='HAC'" if has_cov_type else "")
     else:
         also = " and a random slope for {slope:name}" if slope else ""
-        text = f"a random intercept{also} by {{name:name}} (MixedLM), or cov_type='cluster'"
+        text = f"a random intercept{also} by {{name:name}} (MixedLM)"
+        text += ", or cov_type='cluster'" if has_cov_type else ""
     return Fact("for_dependence", text, name=name, lag=lag, slope=slope)
 
 

@@ -27,7 +27,7 @@ _MOST_BARS, _ROWS_DRAWN = 30, 5000
 _WIDER = {
     "poisson": "a negative binomial family, or an exposure or predictor that is missing",
     "negative binomial": "a larger alpha, or NegativeBinomial, which estimates it",
-    "binomial": "a quasi-binomial fit, with scale='X2'",
+    "binomial": "a quasi-binomial fit, with scale=fit.pearson_chi2 / fit.df_resid",
     "zero-modified": "negative binomial counts, in place of Poisson ones",
 }
 

@@ -25,12 +25,13 @@ from pytest_autovi.nulls.design import Projection
 from pytest_autovi.nulls.sample import NullModel
 from pytest_autovi.patterns import BIAS, NON_LINEARITY
 from pytest_autovi.views.bins import BINS, indicator
+from pytest_autovi.views.order import even_sample
 from pytest_autovi.views.view import View
 
 MORE_TERMS = Fact("more_terms", "a squared term, an interaction, or a column that is missing")
 _RECALIBRATE = Fact("recalibrate", "recalibrating or retraining the model")
 _SPLINE = re.compile(r"\b(bs|cr|cc|te|ns|poly)\(|_s\d+$")
-_VIEWS_TRIED = 2
+_VIEWS_TRIED, _ROWS_DESCRIBED = 2, 100_000
 
 
 class ClusteredCurves(Detector):
@@ -79,7 +80,8 @@ def explain(left: Leftover) -> Explanation | None:
         offers.append(Explanation(offset.evidence, offset.gain, partial(_offset, left, offset)))
     for k, trend in leading_trends(left.views, errors)[:_VIEWS_TRIED]:
         for is_line, columns in _shapes(left.views[k], trend):
-            if terms := fitted(columns - columns.mean(axis=0), searched=len(left.views)):
+            searched = len(left.views) * (BINS if trend.df == 1 and not trend.degree else 1)
+            if terms := fitted(columns - columns.mean(axis=0), searched=searched):
                 taken_out = partial(_curve, left, terms, k, is_line)
                 gain = min(terms.gain, terms.gain * (VAGUE if left.views[k].name == FITTED else 1))
                 offers.append(Explanation(terms.evidence, gain, taken_out))
@@ -123,16 +125,18 @@ def offset_symptom(prepared: PreparedFit, divergence: float) -> Symptom:
 
 def _curve(left: Leftover, terms: AddedTerms, k: int, is_line: bool) -> Leftover:
     prepared, view = left.prepared, left.prepared.views[k]
-    profile = profile_of(left.views[k], winsorised(prepared.errors[left.rows]))
+    rows = even_sample(prepared.order[prepared.kept[prepared.order]], _ROWS_DESCRIBED)
+    profile = profile_of(view.take(rows), winsorised(prepared.errors[rows]))
     trend = trend_of(profile, 1 if is_line and profile.apart is None else None)
     assert trend is not None
-    if trend.degree == 1 and not is_line and np.count_nonzero(profile.rows) > 2:
+    has_line = not prepared.fit.held_out and view.name in (FITTED, *prepared.fit.X)
+    if trend.degree == 1 and has_line and not is_line and np.count_nonzero(profile.rows) > 2:
         trend = replace(trend_of(profile, 2) or trend, degree=2)
     pattern, effect = _described(prepared, view, trend)
     advice = remedy(prepared, view, left.rows, curved=pattern == NON_LINEARITY)
-    rows = prepared.rows_of(effect, view)
+    named = prepared.rows_of(effect, view)
     return terms.taken_out(
-        left, Symptom(pattern, terms.divergence, effect, advice, view.name, rows=rows)
+        left, Symptom(pattern, terms.divergence, effect, advice, view.name, rows=named)
     )
 
 
@@ -175,7 +179,7 @@ def remedy(prepared: PreparedFit, view: View, rows: Ints, *, curved: bool) -> Fa
     terms = [term for term in coefficients if name in columns_in_term(term)]
     if fit.held_out and name in fit.X:
         code, text = "follow_column", "a model that follows {name:name} more closely"
-    elif name not in fit.X or not (curved or terms):
+    elif name not in fit.X or (coefficients and not (curved or terms)):
         code, text = "add_column", "adding {name:name} to the model"
     elif view.is_factor:
         return MORE_TERMS

@@ -135,7 +135,8 @@ def explain(left: Leftover) -> Explanation | None:
     rest = np.delete(trimmed.resid, far)
     gain = n * math.log(max(values.var() / (rest.var() + 1e-200), 1)) / 2
     # Rows that a tail could reach may be that of any other fault, so they never win on gain.
-    taken_out = partial(_taken_out, left, rows[far], gain)
+    is_sample = 2 * len(rows) < prepared.fit.n
+    taken_out = partial(_taken_out, left, rows[far], gain, is_sample)
     return Explanation(evidence, gain if is_wild else -math.inf, taken_out, rows[far])
 
 
@@ -147,9 +148,9 @@ def _could_be_gross(values: Floats) -> bool:
 
 
 def _suspects(y: Floats) -> Ints:
-    """The rows that can be outliers. Among many zeros, an amount is judged by the other amounts."""
-    amounts = np.flatnonzero(y)
-    return amounts if len(amounts) < 0.7 * len(y) else np.arange(len(y))
+    """The rows that can be outliers. Beside many that tie, as at 0, the rest judge each other."""
+    others = min((np.flatnonzero(y != tie) for tie in (0, np.median(y))), key=len)
+    return others if len(others) < 0.7 * len(y) else np.arange(len(y))
 
 
 def wild(fit: Fit, sizes: Floats, rows: Ints) -> tuple[Ints, float]:
@@ -172,10 +173,10 @@ def wild(fit: Fit, sizes: Floats, rows: Ints) -> tuple[Ints, float]:
     return far, evidence
 
 
-def _taken_out(left: Leftover, rows: Ints, gain: float) -> Leftover:
+def _taken_out(left: Leftover, rows: Ints, gain: float, is_sample: bool) -> Leftover:
     prepared = left.prepared
-    if 2 * len(left.rows) < prepared.fit.n and np.isin(rows, left.rows).all():
-        rows = prepared.trimmed.far if len(prepared.trimmed.far) else rows  # a sample has only some
+    if is_sample and len(prepared.trimmed.far):
+        rows = prepared.trimmed.far
     without = Trimmed.without(prepared.residuals.values, prepared.basis, rows)
     sds = without.resid / without.sd
     rows = rows[np.argsort(-np.abs(sds[rows]))]

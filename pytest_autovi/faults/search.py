@@ -21,7 +21,7 @@ from pytest_autovi.faults import (
 )
 from pytest_autovi.faults.fault import CLEAR, Explanation, Fault, Leftover, Symptom
 from pytest_autovi.faults.prepared import PreparedFit
-from pytest_autovi.patterns import BIAS, WEAK
+from pytest_autovi.patterns import BIAS, OF_THE_MEAN, WEAK
 
 FAULTS: list[Fault] = [
     outliers,
@@ -35,9 +35,12 @@ FAULTS: list[Fault] = [
     shape,
 ]
 
+_OF_THE_MEAN = (mean, interaction, rate)
+
 # Any moderate fault is plain in this many rows. Only if none is are more rows searched.
 _WORKING_ROWS, _MOST_ROWS = 5000, 500_000
 _ROUNDS = 4
+_ECHO = 0.15  # of the leader's divergence; a spread or shape with less may be its trace
 _BESIDE_ANOTHER = 2 * CLEAR  # one fault makes the tests of the others less trusty
 
 
@@ -49,10 +52,13 @@ def diagnose(prepared: PreparedFit, significant: Sequence[Fault]) -> list[Sympto
         left = left if left.found else Leftover.of(prepared, _MOST_ROWS)
     if not left.found:  # some fault is there, so the first needs less evidence
         left = search(left, FAULTS, CLEAR / 2)
+    found = sorted(left.found, key=lambda symptom: -symptom.divergence)
+    least = _ECHO * max((symptom.divergence for symptom in found), default=0)
+    found = [s for s in found if s.rows or s.pattern in OF_THE_MEAN or s.divergence >= least]
     for fault in significant:  # the test has spoken for these, however little the search saw
-        if all(s.severity == WEAK for s in left.found) and (offer := fault.explain(left)):
-            left = offer.taken_out()
-    return sorted(left.found, key=lambda symptom: -symptom.divergence) or [_nearest(left)]
+        if all(s.severity == WEAK for s in found) and (offer := fault.explain(left)):
+            found = [*offer.taken_out().found[len(left.found) :], *found]
+    return found or [_nearest(left)]
 
 
 def search(left: Leftover, faults: Sequence[Fault], least: float) -> Leftover:
@@ -68,19 +74,27 @@ def search(left: Leftover, faults: Sequence[Fault], least: float) -> Leftover:
 
 
 def _likeliest(offers: dict[Fault, Explanation], left: Leftover) -> Leftover:
-    far = offers.pop(outliers) if outliers in offers and len(offers) > 1 else None
+    far = offers.pop(outliers, None)
     ranked = sorted(offers, key=lambda fault: -offers[fault].gain)
-    best = ranked[0]
-    if best in (spread, shape):  # they are judged about the right mean
-        of_mean = (fault for fault in ranked if fault in (mean, interaction, rate))
-        best = next((fault for fault in of_mean if offers[fault].evidence > CLEAR), best)
-    if far and far.gain > offers[ranked[0]].gain:
+    if far and (not ranked or far.gain > offers[ranked[0]].gain):
         return far.taken_out()
-    if far:  # a fault that vanishes without a few rows is theirs
-        again = best.explain(left.without(far.rows))
-        if again is None or again.evidence < min(_BESIDE_ANOTHER, offers[best].evidence / 3):
-            return far.taken_out()
-    return offers[best].taken_out()
+    best = ranked[0]
+    if best in (spread, shape):  # they are judged about the right mean and variance
+        first = [f for f in ranked if f in (*_OF_THE_MEAN, dispersion, zeros)]
+        first = [f for f in first if offers[f].evidence > _BESIDE_ANOTHER]
+    else:  # a wrong mean swells the variance too, so the surer of the two is the cause
+        first = [f for f in ranked if f in _OF_THE_MEAN and best in (dispersion, zeros)]
+        first = [f for f in first if offers[f].evidence > offers[best].evidence]
+    for fault in [*first, best]:
+        if not far or _outlasts(fault, offers[fault], left.without(far.rows)):
+            return offers[fault].taken_out()
+    return (far or offers[best]).taken_out()
+
+
+def _outlasts(fault: Fault, offer: Explanation, without_outliers: Leftover) -> bool:
+    """A fault that vanishes without a few rows is theirs."""
+    again = fault.explain(without_outliers)
+    return again is not None and again.evidence >= min(_BESIDE_ANOTHER, offer.evidence / 3)
 
 
 def _nearest(left: Leftover) -> Symptom:

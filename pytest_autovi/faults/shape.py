@@ -152,7 +152,8 @@ def _described(resid: Floats) -> Fact:
 def _remedy(left: Leftover, effect: Fact) -> Fact:
     prepared = left.prepared
     if prepared.has_family:
-        return Fact("other_family", "another family, or none if only the mean matters")
+        or_none = ", or none if only the mean matters" if prepared.fit.held_out else ""
+        return Fact("other_family", "another family" + or_none)
     if power := transforms.of_outcome(prepared, left.rows):
         return power
     if effect.code in ("flat", "lumpy"):

@@ -43,7 +43,11 @@ def explain(left: Leftover) -> Explanation | None:
         if HETEROSKEDASTICITY not in left.allowed:
             effect, remedy = _described(prepared, prepared.views[k], trend), _remedy(left)
             symptom = Symptom(
-                HETEROSKEDASTICITY, max(gain - trend.df / 2, 0), effect, remedy, view.name
+                HETEROSKEDASTICITY,
+                max(gain - trend.df / 2, 0),
+                effect,
+                remedy,
+                view.name,
             )
         return left.after(symptom, values=left.values / sds, sds=left.sds * sds)
 

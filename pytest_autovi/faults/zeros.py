@@ -8,7 +8,7 @@ import numpy as np
 from pytest_autovi.arrays import Floats, score_evidence
 from pytest_autovi.facts import Fact
 from pytest_autovi.faults import dispersion
-from pytest_autovi.faults.fault import Explanation, Leftover, Symptom
+from pytest_autovi.faults.fault import CLEAR, Explanation, Leftover, Symptom
 from pytest_autovi.faults.lineup_rows import LineupRows
 from pytest_autovi.fits.counts import Counts
 from pytest_autovi.lineup.lineup import Lineup
@@ -38,7 +38,8 @@ def explain(left: Leftover) -> Explanation | None:
         return None
     divergence = (zeros * math.log(zeros / expected) - zeros + expected) / len(counts.y)
     divergence *= len(left.rows)
-    if over := dispersion.explain(left):  # they explain the overdispersion that comes with them
+    evidence = float(score_evidence(_excess(counts)))
+    if evidence > CLEAR and (over := dispersion.explain(left)):  # which they would bring with them
         divergence = max(divergence, over.gain + 1)
 
     def taken_out() -> Leftover:
@@ -49,7 +50,7 @@ def explain(left: Leftover) -> Explanation | None:
         symptom = Symptom(NON_NORMALITY, divergence, effect, remedy, picture=picture)
         return left.after(symptom, SPREAD_AND_SHAPE | {DISPERSION})
 
-    return Explanation(float(score_evidence(_excess(counts))), divergence, taken_out)
+    return Explanation(evidence, divergence, taken_out)
 
 
 def _excess(counts: Counts) -> Floats:

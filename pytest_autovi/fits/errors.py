@@ -16,7 +16,7 @@ from pytest_autovi.nulls.amounts import RatioBootstrap, Ratios
 from pytest_autovi.nulls.design import Design
 from pytest_autovi.nulls.noise import jitter
 from pytest_autovi.nulls.parametric import Bernoulli, Rotation, Simulated
-from pytest_autovi.nulls.resampling import Permutation, ResidualBootstrap
+from pytest_autovi.nulls.resampling import Permutation, ResidualBootstrap, weighted_fit
 from pytest_autovi.nulls.sample import Null, NullModel, Sample
 from pytest_autovi.nulls.wild import Wild
 from pytest_autovi.patterns import (
@@ -138,7 +138,12 @@ def _coverage(fit: Fit, quantile: float, allowed: frozenset[str]) -> Residuals:
     if np.count_nonzero(tied) > _ODD_SHARE * fit.n + (fit.design.size if fit.design else 0):
         allowed |= {INTERACTION, DEPENDENCE}  # only the plots allow for ties
     chance = np.full(fit.n, 1 - quantile)
-    return _events(values, chance, allowed, fit.design, "coverage residual", _COVERAGE_MARGIN)
+    events = _events(values, chance, allowed, fit.design, "coverage residual", _COVERAGE_MARGIN)
+    if fit.design is None:
+        return events
+    # Refitting moves the coverage most where the errors are narrowest.
+    pulled = fit.design.scaled(weighted_fit(error, fit.design.matrix)[1] ** -0.5)
+    return replace(events, nulls=(partial(Bernoulli, chance=chance, pulled=pulled),))
 
 
 def _events(

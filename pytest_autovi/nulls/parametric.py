@@ -8,6 +8,7 @@ import numpy as np
 from pytest_autovi.arrays import Floats
 from pytest_autovi.data.columns import numbers
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.nulls.design import Design, Projection
 from pytest_autovi.nulls.noise import Noise
 from pytest_autovi.nulls.sample import Sample
 
@@ -28,9 +29,16 @@ class Rotation:
 class Bernoulli:
     """Simulated 0/1 outcomes less their chance, after one step of refitting."""
 
-    def __init__(self, sample: Sample, chance: Floats) -> None:
+    def __init__(self, sample: Sample, chance: Floats, pulled: Design | None = None) -> None:
+        """`pulled` is the design scaled by the root of how far refitting moves each row's chance,
+        where that isn't its variance."""
         self._projection, self._chance = sample.projection, chance[sample.rows]
         self._sd = np.sqrt(self._chance * (1 - self._chance))
+        if pulled is not None and pulled.scale is not None:
+            self._projection, self._sd = (
+                Projection.of(pulled, sample.rows),
+                pulled.scale[sample.rows],
+            )
         self._scale = float(np.mean(chance * (1 - chance))) ** 0.5
 
     def draw(self, noise: Noise, count: int) -> Floats:

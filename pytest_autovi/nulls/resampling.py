@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_autovi.arrays import Floats, centred, unit_scale, winsorised
-from pytest_autovi.nulls.design import Projection
+from pytest_autovi.nulls.design import Design, Projection
 from pytest_autovi.nulls.noise import Noise
 from pytest_autovi.nulls.sample import Sample
 from pytest_autovi.views.bins import kernel_smoothed
 from pytest_autovi.views.view import View
 
-_HUBER_STEPS = 5
+_HUBER_STEPS, _WEIGHING_STEPS = 5, 3
 
 # A view's spread goes into the nulls when its smoothed chi-square passes this, which noise alone
 # seldom does. A bin speaks for itself as much as its neighbours do when it has this many rows.
@@ -80,3 +80,17 @@ def huber_residuals(resid: Floats, projection: Projection) -> Floats:
         scores = about.clip(-limit, limit)
         resid = resid - 1.5 * (scores - projection.residuals(scores))
     return resid
+
+
+def weighted_fit(resid: Floats, matrix: Floats) -> tuple[Floats, Floats]:
+    """The residuals of feasible weighted least squares, and their spread, linear in `matrix`."""
+    spread = np.ones(len(resid))
+
+    def left_by_fit(values: Floats) -> Floats:
+        return Design(matrix, 1 / spread).solve(values / spread)[1] * spread
+
+    for _ in range(_WEIGHING_STEPS):
+        sizes = np.abs(resid)
+        spread = np.maximum(sizes - left_by_fit(sizes), sizes.mean() / 20 + 1e-200)
+        resid = left_by_fit(resid)
+    return resid, spread

@@ -4,12 +4,16 @@ import numpy as np
 
 from pytest_autovi.arrays import Floats, Ints, unit_scale
 from pytest_autovi.nulls.noise import Noise
+from pytest_autovi.nulls.resampling import weighted_fit
 from pytest_autovi.nulls.sample import Sample
 from pytest_autovi.views.arrangement import codes_of
 from pytest_autovi.views.bins import indicator
 
 # What leverage hid of a residual is put back, but by no more than dividing by this.
 _LEAST_KEPT = 0.05
+
+# A noisy row of this leverage tilts the fit, so that quiet rows' residuals overstate their errors.
+_TILTING, _MOST_WEIGHED = 0.05, 50
 
 
 class Wild:
@@ -18,7 +22,11 @@ class Wild:
     def __init__(self, sample: Sample) -> None:
         self._projection = sample.projection
         kept = np.maximum(1 - sample.projection.leverage, _LEAST_KEPT)
-        self._sizes = unit_scale(sample.z[sample.rows] / kept).astype(np.float32)
+        errors, basis = sample.z[sample.rows], sample.projection.basis
+        is_plain = sample.projection.scale is None and basis.shape[1] <= _MOST_WEIGHED
+        if is_plain and sample.projection.leverage.max() > _TILTING:
+            errors = weighted_fit(errors, basis)[0]
+        self._sizes = unit_scale(errors / kept).astype(np.float32)
 
     def draw(self, noise: Noise, count: int) -> Floats:
         return self._projection.residuals(self._sizes * noise.signs(count, len(self._sizes)))

@@ -270,7 +270,7 @@ def scores(result: Result) -> str:
     ]
     if decisive:
         lines.append(
-            f"The network didn't decide: {decisive.name} did, with {decisive.scores[0]:.1f} "
+            f"That plot didn't decide: {decisive.name} did, with {decisive.scores[0]:.1f} "
             f"against {decisive.to_beat:.1f} to beat (p = {number(result.p_value, 3)})"
         )
     if result.boot_p_value is not None and result.boot_fail_share is not None:

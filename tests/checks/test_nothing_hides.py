@@ -104,7 +104,7 @@ def test_comparisons(rng, fault, oddity, side, how):
 )
 def test_missing_predictions_that_are_many_or_gathered_do_not_pass(rng, lacking):
     frame = rows(rng)
-    frame.loc[(frame.g == "a") & (ROW >= 30), "g"] = "b"
+    frame["g"] = np.where(ROW < 10, "a", frame.g.replace("a", "b"))
     with pytest.raises(CannotCheck, match="prediction"):
         check(fit(frame.assign(p=frame.p.mask(lacking(frame)))))
 

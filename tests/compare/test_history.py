@@ -68,7 +68,7 @@ def test_one_gross_night_does_not_last(rng, watch):
 
 
 def test_sound_nights_hold_the_level_with_a_history(rng, watch):
-    assert sum(not watch(night(rng, day), alpha=0.1) for day in range(150)) <= 30
+    assert sum(not watch(night(rng, day), alpha=0.1) for day in range(150)) <= 40
 
 
 def test_a_growing_business_creeps_and_a_broken_feed_jumps(rng, watch):

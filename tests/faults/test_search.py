@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 from benchmarks import planted
@@ -73,6 +74,25 @@ def test_true_means_of_very_skewed_amounts_fail_no_more_often_than_alpha():
         return from_predictions(mean * rng.lognormal(-2, 2, 100), mean)
 
     assert failures(amounts, 300, null_draws=19) <= 23
+
+
+@pytest.mark.parametrize("count", [40, 100, 150])
+def test_gross_values_fail_under_robust_errors_however_many_they_are(rng, count):
+    x, noise = rng.normal(size=(2, 1000))
+    y = np.where(np.arange(1000) < count, -999, 50 + 5 * x + noise)
+    assert check(ols(x, y, cov_type="HC3")).findings[0].effect.count == count
+
+
+@pytest.mark.parametrize("kind", ["HC3", "median"])
+def test_a_spread_that_grows_with_a_skewed_column_is_no_curve(kind):
+    def model(rng):
+        x = rng.lognormal(size=300)
+        y = x + x * rng.normal(size=300)
+        return (
+            ols(x, y, cov_type="HC3") if kind == "HC3" else sm.QuantReg(y, sm.add_constant(x)).fit()
+        )
+
+    assert failures(model, 250, null_draws=19) <= 25
 
 
 def test_an_index_of_ids_and_dates_serves_as_groups_and_time(rng):

@@ -127,7 +127,9 @@ def said(result, pattern):
 def test_the_figures_of_a_wrong_mean_are_those_of_the_rows_in_every_kind_of_model(kind, rng):
     data, fitter = KINDS[kind](rng, 1500, 0.6)
     fit = as_fit(fitter(**data))
-    finding = next(f for f in check(fit).findings if f.pattern in ("non-linearity", "bias"))
+    finding = next(
+        f for f in check(fit).findings if f.effect.code in ("bend", "curve", "slope", "local")
+    )
     drawn = data.get("drawn")  # simulations are plotted against the mean of all outcomes
     mean = fit.fitted if drawn is None else np.c_[drawn, fit.y].mean(axis=1)
     frame = pd.DataFrame({name: x.values for name, x in fit.X.items()} | {"fitted": mean})

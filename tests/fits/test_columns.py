@@ -173,7 +173,7 @@ class TestIntervals:
         result = check(tight)
         assert result.metrics["coverage"] == pytest.approx(np.mean(y <= bounds[:, 1]))
         rates = result.plot_data.plot.rates
-        assert np.mean(rates.observed - rates.predicted < 2 * rates.sds) > 0.5
+        assert np.mean(rates.observed - rates.predicted) < 0.04
 
     def test_a_night_shows_its_width_without_labels_and_its_score_in_the_history(
         self, rng, tmp_path

@@ -35,7 +35,7 @@ def test_every_registered_kind_is_among_those_tested(rng):
 @with_several_columns_too
 def test_correct_models_seldom_fail(kind):
     runs = 8 if kind.startswith(SLOW) else 100 if kind in SEVERAL else 30
-    assert holds_level(lambda rng: model_of(kind, rng, 150), runs)
+    assert holds_level(lambda rng: model_of(kind, rng, 400 if "5%" in kind else 150), runs)
 
 
 @with_several_columns_too

@@ -112,7 +112,7 @@ class TestSparseCounts:
             from_predictions(rng.poisson(0.05 * risk), 0.035 * risk, family=family)
         ).findings[0]
         assert finding.pattern == "bias"
-        assert "against a predicted 0.035" in finding.description
+        assert f"against a predicted {0.035 * risk.mean():.3g}" in finding.description
 
     def test_two_percent_off_passes_at_two_million_rows(self, rng, family):
         risk = rng.gamma(4, 0.25, 2_000_000)

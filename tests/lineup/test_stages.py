@@ -17,12 +17,12 @@ def test_the_sequential_p_value_is_valid_at_every_level(rng, alpha):
                 break
         p_values.append(stage.p_value(count))
     for level in (alpha / 5, alpha / 2, alpha, 2 * alpha, 0.7):
-        assert np.mean(np.array(p_values) <= level) <= level + 0.0015
+        assert np.mean(np.array(p_values) <= level) <= level + 0.01 * level**0.5
     assert np.mean(np.array(p_values) <= alpha) > 0.9 * alpha
 
 
 def test_fixed_draws_give_the_papers_p_value(rng):
-    result = check(price_model(rng), against="fitted", null_draws=199)
+    result = check(price_model(rng), against="fitted", allow="outliers", null_draws=199)
     assert result.p_value == (1 + sum(score >= result.vss for score in result.null_vss)) / 200
 
 

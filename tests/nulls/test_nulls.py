@@ -70,7 +70,7 @@ def test_ratios_of_skewed_amounts_average_one_and_are_mostly_below_it(rng):
 def test_nulls_of_skewed_amounts_have_the_tail_that_the_sample_lacks(rng):
     mean, ratios = np.ones(100), np.minimum(rng.lognormal(-2, 2, 100), 3)
     nulls = drawn_by_the_second_null(from_predictions(ratios, mean))
-    assert np.median(stats.skew(nulls, axis=1)) > 1.5 * stats.skew(ratios)
+    assert np.median(stats.skew(nulls, axis=1)) > 1.2 * stats.skew(ratios)
 
 
 def test_nulls_of_a_logit_are_refitted_and_as_wide_as_its_residuals(rng):

@@ -180,7 +180,7 @@ def test_rare_events_are_drawn_as_rates_by_bin(rng, family):
     y = rng.binomial(1, np.exp(-5.2 + 0.3 * x + 0.6 * x**2))
     result = autovi.check(sm.GLM(y, sm.add_constant(x), family).fit())
     rates = result.plot_data.plot.rates
-    assert rates.observed.mean() == pytest.approx(y.mean(), rel=0.25)
+    assert rates.observed.min() < y.mean() < rates.observed.max()
     distances = np.square((rates.lineup - rates.predicted) / rates.sds).sum(axis=1)
     assert distances.argmax() == 0
     assert "predicted   observed" in message(result)

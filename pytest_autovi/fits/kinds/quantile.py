@@ -16,7 +16,7 @@ def in_sample(results: Any) -> Fit:
         fitted=fitted,
         resid=model.endog - fitted,
         y=model.endog,
-        design=Design(model.exog),
+        design=Design(model.exog, coefficients=stored.coefficients(results)),
         quantile=float(results.q),
         name=f"QuantReg at {results.q:g}",
         **fields,
