@@ -16,6 +16,17 @@ POINTS = 1000  # the most rows that a result keeps for its figures
 _nothing = partial(np.empty, (0, 0))
 
 
+class Cost(Fact):
+    """Its `code` says which data it has: "mean", "standard_error", "coverage" or "rows"."""
+
+    def __str__(self) -> str:
+        return say(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {k: v for k, v in self.data.items() if not isinstance(v, Region)}
+        return {"code": self.code, "sentence": str(self), **plain}
+
+
 @dataclass(frozen=True, repr=False)
 class Finding:
     """One reason that a check failed.
@@ -28,6 +39,8 @@ class Finding:
     rows : positions, in the data as given, of the rows that it is about; at most 20
     description, advice : what is wrong and what to try, in words
     effect, remedy : the same, as codes with data
+    cost : what the fault does to the model's use, as data; `str` gives its sentence. None for a
+        comparison with a baseline.
     output : for predictions of several columns, the output, bound, quantile or class
     """
 
@@ -38,6 +51,7 @@ class Finding:
     effect: Fact
     remedy: Fact
     output: str | None = None
+    cost: "Cost | None" = None
 
     @property
     def title(self) -> str:
@@ -59,7 +73,8 @@ class Finding:
 
     def to_dict(self) -> dict[str, Any]:
         names = ("pattern", "view", "severity", "description", "advice", "output")
-        return {**{name: getattr(self, name) for name in names}, "rows": list(self.rows)}
+        plain = {name: getattr(self, name) for name in names}
+        return {**plain, "rows": list(self.rows), "cost": self.cost and self.cost.to_dict()}
 
     def __repr__(self) -> str:
         return f"<Finding: {self.severity} {self.title}: {self.description}>"

@@ -15,6 +15,8 @@ from pytest_autovi.checks.verdict import conclude, plotted_severity
 from pytest_autovi.detectors.detector import Detector
 from pytest_autovi.detectors.plots import ResidualPlots
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.faults import fragile
+from pytest_autovi.faults.costs import cost_of
 from pytest_autovi.faults.fault import Fault, Symptom
 from pytest_autovi.faults.lineup_rows import LineupRows
 from pytest_autovi.faults.search import FAULTS, diagnose
@@ -147,6 +149,10 @@ def _check_one(fit: Fit, options: Options) -> Result:
         # A pattern that the network rates as large enough fails, even if no fault measures it well.
         seen = min(plotted_severity(outcome, len(views), fit.n), options.min_severity, key=rank)
         symptoms = [replace(likeliest, severity=max(likeliest.severity, seen, key=rank)), *others]
+        symptoms = [replace(s, cost=cost_of(s, prepared)) for s in symptoms]
+
+    if all(rank(s.severity) < rank(options.min_severity) for s in symptoms):
+        notes += fragile.notes(lineup_rows, [])
 
     def plot_data(view: int, reported: Sequence[Symptom]) -> PlotData:
         lineup = parts[0].first_plots(whole=(prepared.residuals.available or LINEUP) >= LINEUP - 1)

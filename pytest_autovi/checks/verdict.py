@@ -62,7 +62,8 @@ def conclude(
     reported = [] if passed else [s for s in symptoms if rank(s.severity) >= least]
 
     def finding(s: Symptom) -> Finding:
-        return Finding(s.pattern, s.view or views[shown], s.severity, s.rows, s.effect, s.remedy)
+        view = s.view or views[shown]
+        return Finding(s.pattern, view, s.severity, s.rows, s.effect, s.remedy, cost=s.cost)
 
     if passed and symptoms:
         notes.append(Fact("too_small_to_fail", finding=finding(symptoms[0])))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats, centred, unit_scale, winsorised
+from pytest_autovi.arrays import Floats, Ints, centred, unit_scale, winsorised
 from pytest_autovi.data.columns import MOST_ROWS_NAMED
 from pytest_autovi.detectors.correlations import Dependence
 from pytest_autovi.facts import Fact, Picture
@@ -93,8 +93,9 @@ def explain(left: Leftover) -> Explanation | None:
     def taken_out() -> Leftover:
         effect, picture, design_effect = _measured(prepared, key, lag)
         kind, view = key[0], prepared.arrangement.groups_name if key[0] == "slopes" else key[1]
+        about: Ints | tuple[()] = ()
         if kind == "far":
-            effect = _far_group(prepared)
+            effect, about = _far_group(prepared)
             remedy, severity, rows = LOOK_AT_ROWS, MODERATE, effect.rows
         else:
             remedy = _remedy(
@@ -102,7 +103,9 @@ def explain(left: Leftover) -> Explanation | None:
             )
             matters = design_effect > _DESIGN_EFFECT and not prepared.fit.held_out
             severity, rows = MODERATE if matters else WEAK, ()
-        symptom = Symptom(DEPENDENCE, gain, effect, remedy, view, severity, rows, picture)
+        symptom = Symptom(
+            DEPENDENCE, gain, effect, remedy, view, severity, rows, picture, about=about
+        )
         return left.after(symptom, _ECHOES)
 
     return Explanation(evidence - math.log(len(found)), gain, taken_out)
@@ -138,12 +141,12 @@ def _step(arrangement: Arrangement) -> tuple[float, str]:
     return (step, "in days") if step >= 1 else (24 * step, "in hours")
 
 
-def _far_group(prepared: PreparedFit) -> Fact:
+def _far_group(prepared: PreparedFit) -> tuple[Fact, Ints]:
     groups, fit = prepared.arrangement.groups, prepared.fit
     assert groups is not None
     standing = np.bincount(groups, centred(prepared.plotted)) / np.sqrt(np.bincount(groups))
     rows = np.flatnonzero(groups == np.abs(standing).argmax())
-    return Fact(
+    effect = Fact(
         "far_group",
         "one group is far from the others: its {count:rows}, at {rows:at}, have a mean error of "
         "{error:+n}",
@@ -152,6 +155,7 @@ def _far_group(prepared: PreparedFit) -> Fact:
         rows=fit.rows.as_given(rows[:MOST_ROWS_NAMED]),
         error=float((fit.outcome - fit.fitted)[rows].mean()),
     )
+    return effect, rows
 
 
 def _varying_slope(detector: Dependence, errors: Floats, arrangement: Arrangement) -> str | None:

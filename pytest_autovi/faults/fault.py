@@ -6,11 +6,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.arrays import Floats, Ints, Mask
 from pytest_autovi.detectors.detector import Detector
 from pytest_autovi.facts import Fact, Picture
 from pytest_autovi.faults.lineup_rows import LineupRows
 from pytest_autovi.faults.prepared import PreparedFit
+from pytest_autovi.findings import Cost
 from pytest_autovi.lineup.lineup import Lineup
 from pytest_autovi.lineup.severity import rank, severity_of_divergence
 from pytest_autovi.nulls.design import EXACT, Projection
@@ -22,7 +23,7 @@ from pytest_autovi.views.view import View
 CLEAR = 4.0  # the evidence at which a fault stands on its own
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Symptom:
     """A measured fault, which becomes a finding if the check fails."""
 
@@ -34,6 +35,12 @@ class Symptom:
     severity: str = WEAK  # `Leftover.after` raises it to that of the divergence
     rows: tuple[int, ...] = ()  # positions in the data as given
     picture: Picture | None = None  # what to draw, if not the residuals against the view
+    # What `costs.py` needs to say what the fault costs, unless `cost` says so already.
+    cost: Cost | None = None
+    searched: Ints | None = None  # the rows on which it was found
+    lacks: Floats | None = None  # on those rows, the columns that would mend the mean
+    about: Ints | tuple[()] = ()  # all the rows to blame, among the fit's own
+    inside: Mask | None = None  # the rows where it is at its worst
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +100,9 @@ class Leftover:
                 said = symptom.effect
                 effect = Fact(said.code, f"{said.template}, without the outliers", **said.data)
                 symptom = replace(symptom, effect=effect)
-            found += (replace(symptom, divergence=divergence, severity=severity),)
+            found += (
+                replace(symptom, divergence=divergence, severity=severity, searched=self.rows),
+            )
         return replace(self, found=found, allowed=self.allowed.union(echoes), **changes)
 
 

@@ -61,6 +61,7 @@ class Interactions(Detector):
         left = projection.residuals(products)
         before, after = (np.einsum("ij,ij->i", v, v) for v in (products, left))
         tried = after > _IN_THE_MODEL * before
+        self._raw, self._tried = products, tried
         self._products = left * (tried / np.sqrt(after + 1e-30))[:, None].astype(left.dtype)
         self._df = np.maximum(np.add.reduceat(tried, self._starts, dtype=float), 1)
 
@@ -86,7 +87,8 @@ class Interactions(Detector):
 
     def products(self, pair: int) -> Floats:
         """(rows, products)"""
-        return np.asarray(np.split(self._products, self._starts[1:])[pair].T)
+        raw, tried = (np.split(v, self._starts[1:])[pair] for v in (self._raw, self._tried))
+        return np.asarray(raw[tried].T)
 
 
 def _contrasts(views: Sequence[View], bins: Ints, dtype: np.dtype) -> list[Floats]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -38,7 +37,6 @@ from pytest_autovi.reports.figures.colours import REAL
 from pytest_autovi.reports.figures.style import legend, points, remark, style
 from pytest_autovi.views.order import even_sample
 from pytest_autovi.vision.plots import Shown
-from pytest_autovi.wording import number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -194,7 +192,9 @@ def _taken_out(left: Leftover, rows: Ints, gain: float, is_sample: bool) -> Left
         positions=prepared.fit.rows.positions_given(drawn),
         n=prepared.fit.n,
     )
-    symptom = Symptom(OUTLIERS, gain, effect, LOOK_AT_ROWS, None, severity, effect.rows, picture)
+    symptom = Symptom(
+        OUTLIERS, gain, effect, LOOK_AT_ROWS, None, severity, effect.rows, picture, about=rows
+    )
 
     rest = left.without(rows)
     tilt = rms(centred(left.errors[np.isin(left.rows, rest.rows)] - rest.errors))
@@ -214,10 +214,6 @@ def _described(prepared: PreparedFit, rows: Ints, sds: float) -> Fact:
     if fit.y is not None:
         text += "{outcome:n} against a predicted {predicted:n}, and "
     text += "{sds:2} SDs from the other rows' fit"
-    moved = _moved_coefficient(fit, np.delete(np.arange(fit.n), rows))
-    if moved and number(moved[1]) != number(moved[2]):
-        text += f". Without {'it' if is_one else 'them'}, the coefficient of "
-        text += "{moved[0]:name} goes from {moved[1]:n} to {moved[2]:n}"
     return Fact(
         "outliers",
         text,
@@ -226,21 +222,7 @@ def _described(prepared: PreparedFit, rows: Ints, sds: float) -> Fact:
         outcome=float(fit.outcome[rows[0]]),
         predicted=float(fit.fitted[rows[0]]),
         sds=sds,
-        moved=moved,
     )
-
-
-def _moved_coefficient(fit: Fit, rest: Ints) -> tuple[str, float, float] | None:
-    """The coefficient whose term moves most without the outliers, with both its values."""
-    # Whitening mixes the rows, so leaving some out isn't a fit without them.
-    if not (fit.refit and fit.design and fit.design.coefficients) or "whitened" in fit.unit:
-        return None
-    with suppress(ValueError, np.linalg.LinAlgError):
-        again = fit.refit(rest).design
-        before, after = (np.array([*d.coefficients.values()]) for d in (fit.design, again))
-        k = int((np.abs(after - before) * (fit.design.matrix[rest].std(axis=0) + 1e-12)).argmax())
-        return [*fit.design.coefficients][k], float(before[k]), float(after[k])
-    return None
 
 
 def outliers(ax: Axes, plot: Picture) -> None:

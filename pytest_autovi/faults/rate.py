@@ -69,7 +69,9 @@ def explain(left: Leftover) -> Explanation | None:
             effect = Fact("local", "{gap:gap}", gap=prepared.gap(view, run))
             remedy = mean.remedy(prepared, view, left.rows[:0], curved=False)
             symptom = Symptom(BIAS, 0, effect, remedy, view.name)
-        return left.after(replace(symptom, severity=severity))
+        bins = view.bins[left.rows, None]
+        lacks = ((run[0] <= bins) & (bins <= run[1])) * 1.0
+        return left.after(replace(symptom, severity=severity, lacks=lacks))
 
     return Explanation(_SURE**2, -np.inf, lambda: measured(without_scores(left))) if z else None
 

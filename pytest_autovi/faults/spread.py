@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats, centred, rms, winsorised
+from pytest_autovi.arrays import Floats, Mask, centred, rms, winsorised
 from pytest_autovi.facts import Fact
 from pytest_autovi.faults import transforms
 from pytest_autovi.faults.fault import Explanation, Leftover, Symptom
@@ -41,13 +41,14 @@ def explain(left: Leftover) -> Explanation | None:
     def taken_out() -> Leftover:
         prepared, symptom = left.prepared, None
         if HETEROSKEDASTICITY not in left.allowed:
-            effect, remedy = _described(prepared, prepared.views[k], trend), _remedy(left)
+            effect, inside = _described(prepared, prepared.views[k], trend)
             symptom = Symptom(
                 HETEROSKEDASTICITY,
                 max(gain - trend.df / 2, 0),
                 effect,
-                remedy,
+                _remedy(left),
                 view.name,
+                inside=inside,
             )
         return left.after(symptom, values=left.values / sds, sds=left.sds * sds)
 
@@ -57,7 +58,8 @@ def explain(left: Leftover) -> Explanation | None:
     return Explanation(trend.evidence - search, bic - search, taken_out)
 
 
-def _described(prepared: PreparedFit, view: View, trend: Trend) -> Fact:
+def _described(prepared: PreparedFit, view: View, trend: Trend) -> tuple[Fact, Mask]:
+    """Also gives the rows where the spread is widest."""
     runs, resid, measured = [trend.extreme(sign) for sign in (1, -1)], prepared.plotted, []
     if trend.degree == 0 and not view.is_factor:  # one bin, beside all on its larger side
         sign = 0 if trend.curve[trend.peak] > 0 else 1
@@ -66,14 +68,14 @@ def _described(prepared: PreparedFit, view: View, trend: Trend) -> Fact:
     for sign, run in zip((1, -1), runs, strict=True):
         by = sign * centred(np.abs(resid)) if view.is_factor else None
         region, inside = view.region(*run, by)
-        measured.append((rms(centred(resid[inside & prepared.kept])), region))
-    (wide, widest), (narrow, narrowest) = sorted(measured, key=lambda pair: -pair[0])
+        measured.append((rms(centred(resid[inside & prepared.kept])), region, inside))
+    (wide, widest, inside), (narrow, narrowest, _) = sorted(measured, key=lambda part: -part[0])
     times = f" about {number(wide / narrow, 2)}x" if narrow else ""
     change = f"varies{times}"
     if trend.degree == 1 and widest.low is not None and narrowest.low is not None:
         way = "left to right" if widest.low > narrowest.low else "right to left"
         change = f"grows{times} from {way}"
-    return Fact(
+    effect = Fact(
         "spread",
         f"spread {change}: the {{unit}}s' SD is {{narrow:2}} {{narrowest:where}}, and "
         "{wide:2} {widest:where}",
@@ -83,6 +85,7 @@ def _described(prepared: PreparedFit, view: View, trend: Trend) -> Fact:
         narrowest=narrowest,
         unit=prepared.residuals.unit,
     )
+    return effect, inside
 
 
 def _remedy(left: Leftover) -> Fact:

@@ -1,7 +1,7 @@
 """Columns that a model may lack, fitted to its residuals beside those that it has."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from pytest_autovi.patterns import DISPERSION, SPREAD_AND_SHAPE
 @dataclass(frozen=True, eq=False)
 class AddedTerms:
     basis: Floats  # (rows, df), orthogonal to the design
+    columns: Floats  # as they were given
     evidence: float
     divergence: float
     gain: float
@@ -23,6 +24,7 @@ class AddedTerms:
         cls, columns: Floats, errors: Floats, projection: Projection, searched: float
     ) -> "AddedTerms | None":
         """`columns` were the best of `searched`. None if the model has them, or rows are few."""
+        given = columns
         if projection.scale is not None:  # as the model's own columns are
             columns = columns * projection.scale[:, None]
         n, left = len(errors), projection.residuals(columns.T).T
@@ -38,11 +40,14 @@ class AddedTerms:
         noise = max(squares @ np.square(curve) / height, squares.mean()) * n + 1e-12 * height
         gain, search = spare * math.log1p(height / noise) / 2, math.log(searched)
         evidence = float(chi2_evidence(2 * gain, df)) - search
-        return cls(basis, evidence, gain - df / 2, gain - df * math.log(n) / 2 - search)
+        return cls(
+            basis, given[:, new], evidence, gain - df / 2, gain - df * math.log(n) / 2 - search
+        )
 
     def taken_out(self, left: Leftover, symptom: Symptom | None) -> Leftover:
         projection = left.projection.with_columns(self.basis)
         errors = projection.residuals(left.errors)
+        symptom = symptom and replace(symptom, lacks=self.columns)
         return without_scores(left).after(
             symptom, projection=projection, errors=errors, values=errors / left.sds
         )

@@ -42,6 +42,15 @@ class Residuals:
     counts: Counts | None = None  # where outcomes are whole counts of a stated family
 
 
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """What it takes to judge the coefficients of a fit's design, and to refit them."""
+
+    standard_errors: Callable[[], Any]  # as the model states them
+    linear: Any = None  # a GLM's linear predictor
+    inverse_link: Callable[[Floats], tuple[Floats, Floats]] | None = None  # the mean, its slope
+
+
 class ErrorModel(Protocol):
     """What a model assumes about its errors."""
 
@@ -86,6 +95,7 @@ class Fit:
     errors: ErrorModel | None = None
     held_out: bool = False
     refit: "Callable[[Ints], Fit] | None" = None
+    regression: Regression | None = None
     name: str = "custom fit"
     target: str | None = None
     unit: str = "residual"

@@ -54,10 +54,22 @@ class Design:
     def solve(self, values: Floats) -> tuple[Floats, Floats]:
         """The least-squares coefficients of `values`, and what they leave."""
         matrix, absorbing = self._within()
-        values, gram = absorbing.residuals(values), matrix.T @ matrix
-        unit = (gram.diagonal() + 1e-300) ** -0.5
-        found = np.linalg.lstsq(gram * unit * unit[:, None], values @ matrix * unit, rcond=1e-14)[0]
-        return found * unit, values - matrix @ (found * unit)
+        values = absorbing.residuals(values)
+        found = _inverse_gram(matrix) @ (values @ matrix)
+        return found, values - matrix @ found
+
+    def influence(self, places: list[int]) -> Floats:
+        """(rows, places): the weight of each row's outcome in some coefficients."""
+        matrix = self._within()[0]
+        return np.asarray(matrix @ _inverse_gram(matrix)[:, places])
+
+    def shift(self, values: Floats, coefficients: Floats) -> Floats:
+        """The unscaled fit of `values` with these coefficients, and the best absorbed effects."""
+        linear: Floats = self.matrix @ coefficients
+        if not self.absorbed or self.scale is None:
+            return linear
+        left = values - linear * self.scale
+        return np.asarray(linear + (left - self._within()[1].residuals(left)) / self.scale)
 
     def _within(self) -> "tuple[Floats, Projection]":
         """The scaled columns, less the absorbed factors; and what takes those out."""
@@ -129,6 +141,15 @@ class Projection:
 
 
 _NOTHING = Projection(np.empty((0, 0)))
+
+
+def _inverse_gram(matrix: Floats) -> Floats:
+    gram = matrix.T @ matrix
+    unit = (gram.diagonal() + 1e-300) ** -0.5
+    values, vectors = np.linalg.eigh(gram * unit * unit[:, None])
+    kept = values > 1e-13
+    root = vectors[:, kept] * unit[:, None] / np.sqrt(values[kept])
+    return np.asarray(root @ root.T)
 
 
 def orthonormal(matrix: Floats) -> Floats:

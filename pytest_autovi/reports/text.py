@@ -344,7 +344,10 @@ def _segments(result: Result) -> list[str]:
 def _findings(result: Result) -> list[str]:
     rows = [(f.severity, f.pattern, f.title[len(f.pattern) + 1 :]) for f in result.findings]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  " + "  ".join(filter(None, [*map(str.ljust, row, widths), finding.description]))
-        for row, finding in zip(rows, result.findings, strict=True)
-    ]
+    lines = []
+    for row, finding in zip(rows, result.findings, strict=True):
+        start = "  " + "  ".join(filter(None, map(str.ljust, row, widths)))
+        lines.append(f"{start}  {finding.description}")
+        if finding.cost:
+            lines.append(f"{'cost:':>{len(start)}}  {finding.cost}")
+    return lines

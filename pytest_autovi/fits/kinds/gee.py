@@ -19,6 +19,7 @@ def in_sample(results: Any) -> Fit:
     glm.require_finished(results, y, mu)
     weights = np.ones(len(y)) if model.weights is None else np.asarray(model.weights, np.float64)
     design = Design(model.exog, slope, coefficients=stored.coefficients(results))
+    fields["regression"] = glm.regression(results, glm.their_family(results), linear)
     fit = glm.mean_fit(y, mu, glm.our_family(results, mu), weights, design, name="GEE", **fields)
     # A working correlation leaves residuals that are orthogonal to other columns than these.
     return fit.with_resid(refitted(fit.resid, fit.design))

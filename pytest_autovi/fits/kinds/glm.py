@@ -1,9 +1,8 @@
 """statsmodels' GLM, and the discrete models that are GLMs by another name."""
 
-import contextlib
 import copy
 import re
-import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,9 @@ from pytest_autovi.facts import Fact
 from pytest_autovi.fits import families
 from pytest_autovi.fits.counts import is_whole
 from pytest_autovi.fits.errors import SamplingWeights, Unknown, is_binary
+from pytest_autovi.fits.estimates import Estimates
 from pytest_autovi.fits.families import LEAST_ALPHA, Family
-from pytest_autovi.fits.fit import Fit
+from pytest_autovi.fits.fit import Fit, Regression
 from pytest_autovi.fits.kinds import new_rows, stored
 from pytest_autovi.fits.kinds.least_squares import taken
 from pytest_autovi.nulls.design import Design
@@ -67,24 +67,21 @@ def in_sample(results: Any) -> Fit:
     name = f"{type(theirs).__name__} GLM" if kind == "GLM" else kind
 
     def at(rows: Ints | slice, params: Floats, /, **more: Any) -> Fit:
-        mu, slope = mean_and_slope(theirs, exog[rows] @ params + offset[rows])
+        linear = exog[rows] @ params + offset[rows]
+        mu, slope = mean_and_slope(theirs, linear)
         named = dict(zip(model.exog_names, params.tolist(), strict=False))
         design = Design(exog[rows], slope, coefficients=named)
+        more["regression"] = regression(results, theirs, linear)
         return mean_fit(y[rows], mu, our_family(results, mu), weights[rows], design, **more)
 
     def refit(rows: Ints) -> Fit:
-        from statsmodels.genmod.generalized_linear_model import GLM
-
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # a resample may well separate, or fail to converge
-            again = GLM(y[rows], exog[rows], theirs, offset[rows], var_weights=weights[rows])
-            with contextlib.suppress(ValueError):
-                if (quick := again.fit(start_params=params, maxiter=15, tol=1e-4)).converged:
-                    return at(rows, quick.params)
-            # IRLS can diverge where the model is badly wrong.
-            return at(rows, again.fit(params, method="lbfgs", max_start_irls=0).params)
+        return at(rows, Estimates.of(at(slice(None), params), rows).refitted().values)
 
     return at(slice(None), params, name=name, refit=refit, **fields)
+
+
+def regression(results: Any, their_family: Any, linear: Floats) -> Regression:
+    return Regression(lambda: results.bse, linear, partial(mean_and_slope, their_family))
 
 
 def held_out(results: Any, X: Any, y: Any, family: str | None, **predict: Any) -> Fit:

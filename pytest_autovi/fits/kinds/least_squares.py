@@ -7,7 +7,7 @@ import numpy as np
 from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.facts import Fact
 from pytest_autovi.fits.families import Family
-from pytest_autovi.fits.fit import Fit
+from pytest_autovi.fits.fit import Fit, Regression
 from pytest_autovi.fits.kinds import stored
 from pytest_autovi.nulls.design import Design
 
@@ -18,7 +18,7 @@ def in_sample(results: Any) -> Fit:
     model, params = results.model, np.asarray(results.params)
     fields, name = stored.common(results), type(model).__name__
     y, fitted = np.asarray(model.endog, np.float64), model.exog @ params
-    design, resid, weights = model.wexog, y - fitted, None
+    design, resid, weights = model.exog if name == "WLS" else model.wexog, y - fitted, None
     if name == "GLS" and np.ndim(model.sigma) == 2:
         # statsmodels whitens by a Cholesky factor, which depends on the order of the rows.
         values, vectors = np.linalg.eigh(model.sigma)
@@ -26,7 +26,7 @@ def in_sample(results: Any) -> Fit:
         whitened = vectors @ (vectors.T @ both / np.sqrt(values)[:, None])
         resid, design = whitened[:, 0], whitened[:, 1:]
     elif name != "OLS":
-        resid = model.wendog - design @ params
+        resid = model.wendog - model.wexog @ params
     if name == "WLS":
         weights = np.broadcast_to(model.weights, y.shape)
         if not weights.all():
@@ -37,7 +37,10 @@ def in_sample(results: Any) -> Fit:
                 v[kept] for v in (y, fitted, resid, design, weights)
             )
     unit = {"OLS": "residual", "WLS": "weighted residual"}.get(name, "whitened residual")
-    design = Design(design, coefficients=stored.coefficients(results))
+    root = None if weights is None else np.sqrt(weights)
+    design = Design(design, root, coefficients=stored.coefficients(results))
+    if name != "GLS":
+        fields["regression"] = Regression(lambda: results.bse)
     return least_squares_fit(
         fitted, resid, design, y=y, weights=weights, name=name, unit=unit, **fields
     )
@@ -64,10 +67,6 @@ def least_squares_fit(fitted: Floats, resid: Floats, design: Design, **fields: A
 
     def refit(rows: Ints) -> Fit:
         part = design.take(rows)
-        change, left = part.solve(resid[rows])
-        moved = np.add([*design.coefficients.values()], change) if design.coefficients else ()
-        names = dict(zip(design.coefficients, map(float, moved), strict=True))
-        again = Design(part.matrix, part.scale, part.absorbed, names)
-        return Fit(fitted=fitted[rows], resid=left, design=again)
+        return Fit(fitted=fitted[rows], resid=part.solve(resid[rows])[1], design=part)
 
     return Fit(fitted=fitted, resid=resid, design=design, family=_NORMAL, refit=refit, **fields)

@@ -9,7 +9,7 @@ from pytest_autovi.data.frames import by_name
 from pytest_autovi.data.rows import Rows
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.families import Family
-from pytest_autovi.fits.fit import Fit
+from pytest_autovi.fits.fit import Fit, Regression
 from pytest_autovi.fits.kinds import new_rows, stored
 from pytest_autovi.fits.kinds.held_out import predictions_fit
 from pytest_autovi.fits.kinds.least_squares import least_squares_fit
@@ -40,6 +40,7 @@ def in_sample(results: Any) -> Fit:
         X=stored.predictors({str(k): v.to_numpy() for k, v in exog.items()}, {}, rows),
         weights=None if root is None else weights,
         name="PanelOLS",
+        regression=Regression(lambda: results.std_errors),
         target=str(model.dependent.vars[0]),
         unit="residual" if root is None else "weighted residual",
         rows=rows,

@@ -8,7 +8,7 @@ from pytest_autovi.data.frames import columns_of
 from pytest_autovi.data.rows import Rows
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.fits.families import Family
-from pytest_autovi.fits.fit import Fit
+from pytest_autovi.fits.fit import Fit, Regression
 from pytest_autovi.fits.kinds import new_rows, stored
 from pytest_autovi.fits.kinds.held_out import predictions_fit
 from pytest_autovi.fits.kinds.least_squares import least_squares_fit
@@ -46,6 +46,7 @@ def in_sample(model: Any) -> Fit:
         X={name: data[name] for name in used},
         weights=weights,
         name="feols",
+        regression=Regression(model.se) if names else None,
         target=model._depvar,
         unit="residual" if weights is None else "weighted residual",
         rows=rows,
