@@ -1,9 +1,8 @@
 """Textbook regressions, whose fault is well known: is it named first, and is there a fix?"""
 
 import contextlib
+import keyword
 import time
-import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,9 +11,9 @@ import pandas as pd
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
-from benchmarks.common import public, share, table
+from benchmarks.common import Rng, public, repeat, share, table
 from benchmarks.planted import numeric_frames
-from pytest_autovi import CannotCheck, Result, check, suggest_fix
+from pytest_autovi import CannotCheck, Fix, Result, check, suggest_fix
 
 CURVE, SPREAD, SHAPE = "non-linearity", "heteroskedasticity", "non-normality"
 PASSES, LONE_ROW = "passes", "a note on a lone row"
@@ -122,32 +121,63 @@ def causes() -> None:
         table(f"{title}: {sum(r[3] == 'right' for r in rows)} of {len(rows)} right", head, rows)
 
 
-def naive_regressions(start: int, step: int) -> Iterator[tuple[str, Any]]:
+def naive_regressions(start: int, step: int) -> list[tuple[str, pd.DataFrame]]:
     """The last numeric column on up to five others, in data sets of 50 to 3,000 rows."""
-    for name, frame in numeric_frames(start, step, 50):
-        if frame.iloc[:, -1].nunique() >= 10:
-            formula = f"{frame.columns[-1]} ~ {' + '.join(frame.columns[:-1])}"
-            with contextlib.suppress(Exception):  # a name that no formula can hold
-                yield name, smf.ols(formula, frame).fit()
+    return [
+        (f"{frame.columns[-1]} ~ {' + '.join(frame.columns[:-1])}", frame)
+        for _, frame in numeric_frames(start, step, 50)
+        if frame.iloc[:, -1].nunique() >= 10 and not any(map(keyword.iskeyword, frame))
+    ]
+
+
+def _fix_of(formula: str, frame: pd.DataFrame) -> tuple[Result | None, Fix | None, float]:
+    """The failure if there is one, its fix, and the seconds that the search took."""
+    with contextlib.suppress(CannotCheck):
+        model = smf.ols(formula, frame).fit()
+        if not (result := check(model)):
+            begun = time.perf_counter()
+            return result, suggest_fix(model), time.perf_counter() - begun
+    return None, None, np.nan
+
+
+def _holds(rng: Rng, formula: str, frame: pd.DataFrame) -> float:
+    """Whether a fix that is found on half of the rows passes on the other half."""
+    first = rng.permutation(len(frame)) < len(frame) / 2
+    fix = _fix_of(formula, frame[first].reset_index(drop=True))[1] if len(frame) >= 100 else None
+    if fix is None:
+        return np.nan
+    scope = {"data": frame[~first]}
+    try:
+        exec(fix.code, scope)
+        return check(scope["model"]).passed
+    except Exception:  # as for the log of a zero that the first half lacked
+        return False
 
 
 def fixes(start: int = 0, step: int = 6) -> None:
     """The search was tuned on `start` = 3, which shares no data set with the default."""
-    found, count = [], 0
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for _, model in naive_regressions(start, step):
-            with contextlib.suppress(CannotCheck):
-                result, begun = check(model), time.perf_counter()
-                count += 1
-                if not result.passed:
-                    fix = suggest_fix(model)
-                    robust = fix is not None and "errors" in fix.steps[-1]
-                    found.append((named(result), bool(fix), robust, time.perf_counter() - begun))
-    frame = pd.DataFrame(found, columns=["cause", "fixed", "robust", "seconds"])
+    cases = naive_regressions(start, step)
+
+    def trial(rng: Rng, run: int) -> tuple[Any, ...]:
+        result, fix, seconds = _fix_of(*cases[run])
+        robust = fix is not None and any("errors" in step for step in fix.steps)
+        cause = None if result is None else named(result)
+        return cause, bool(fix), robust, seconds, _holds(rng, *cases[run])
+
+    found = repeat("fixes", trial, len(cases), list)
+    frame = pd.DataFrame(found, columns=["cause", "fixed", "robust", "seconds", "holds"]).dropna(
+        subset="cause"
+    )
     table(
-        f"Fixes for the {len(frame)} that fail, of {count} naive regressions",
-        ("first finding", "models", "fixed", "with robust errors", "median seconds"),
+        f"Fixes for the {len(frame)} that fail, of {len(cases)} naive regressions",
+        (
+            "first finding",
+            "models",
+            "fixed",
+            "with robust errors",
+            "median seconds",
+            "found on a half, holds on the other",
+        ),
         (
             (
                 cause,
@@ -155,6 +185,7 @@ def fixes(start: int = 0, step: int = 6) -> None:
                 share(part.fixed),
                 share(part.robust),
                 f"{part.seconds.median():.2f}",
+                f"{share(part.holds)} of {part.holds.count()}",
             )
             for cause, part in [("all", frame), *frame.groupby("cause")]
         ),

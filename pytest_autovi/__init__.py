@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from pytest_autovi.fits.kinds.residuals import from_residuals as from_residuals
     from pytest_autovi.fits.kinds.simulations import from_simulations as from_simulations
     from pytest_autovi.fits.registry import register as register
-    from pytest_autovi.fixes.search import Fix as Fix, suggest_fix as suggest_fix
+    from pytest_autovi.fixes.fix import Fix as Fix
+    from pytest_autovi.fixes.search import suggest_fix as suggest_fix
     from pytest_autovi.keywords import (
         AssertNoDrift as AssertNoDrift,
         AssertResidualsNoWorse as AssertResidualsNoWorse,
@@ -64,7 +65,8 @@ _HOMES = {
     "fits.kinds.residuals": "from_residuals",
     "fits.kinds.simulations": "from_simulations",
     "fits.registry": "register",
-    "fixes.search": "Fix suggest_fix",
+    "fixes.fix": "Fix",
+    "fixes.search": "suggest_fix",
     "keywords": "AssertNoDrift AssertResidualsNoWorse AssertResidualsOk",
     "nulls.design": "Design",
     "reports.figures.plots": "plot_attention plot_density plot_features plot_lineup "

@@ -41,6 +41,7 @@ class _OfResiduals(_OfFixture, total=False):
     time: Any
     groups: Any
     coords: Any
+    focus: str | Iterable[str] | None
     boot_draws: int
     fix: bool
 

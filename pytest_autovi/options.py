@@ -59,6 +59,7 @@ class Options:
     time: Any = None
     groups: Any = None
     coords: Any = None
+    focus: tuple[str, ...] = ()
     family: str | None = None
     min_severity: str = "moderate"
     null_draws: int | None = None
@@ -98,7 +99,7 @@ class Options:
 
 NAMES = tuple(each.name for each in fields(Options))
 _SHARED = ("alpha", "allow", "against", "family", "min_severity", "null_draws", "seed", "vss_model")
-CHECK_OPTIONS = (*_SHARED, "extra", "time", "groups", "coords", "boot_draws")
+CHECK_OPTIONS = (*_SHARED, "extra", "time", "groups", "coords", "focus", "boot_draws")
 NO_WORSE_OPTIONS = (*_SHARED, *_APART)
 DRIFT_OPTIONS: tuple[str, ...] = (*NO_WORSE_OPTIONS, "max_input_shift", "exempt", "late_labels")
 DRIFT_OPTIONS += ("history", "label", "remember")
@@ -148,6 +149,7 @@ FROM_TEXT: dict[str, tuple[Callable[[str], Any], str]] = {
     "alpha": (float, "false-alarm rate of a check (default 0.05)"),
     "allow": (names_in, f"patterns to accept, comma-separated: {', '.join(ALLOWABLE)}"),
     "against": (names_in, "views, comma-separated: auto (default), fitted, or column names"),
+    "focus": (names_in, "terms that you will report, comma-separated: only harm to them fails"),
     "family": (str, f"distribution to hold predictions to: {', '.join(FAMILIES)}"),
     "min_severity": (str, "least severity that fails: weak, moderate (default) or strong"),
     "null_draws": (int, "number of null plots (default: as many as the verdict needs)"),
@@ -313,7 +315,7 @@ _RULES: dict[str, _Rule] = {
     "vss_model": _optional(_path),
     "metric": _optional(_metric),
     "margin": _optional(lambda name, value: _number(name, value, 0, 100)),
-    "exempt": lambda name, value: tuple(_names(value)),
+    **dict.fromkeys(("exempt", "focus"), lambda name, value: tuple(_names(value))),
     "limits": _limits,
     "fix": _truth,
     "remember": _truth,

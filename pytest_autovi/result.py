@@ -23,6 +23,7 @@ class Result:
     ----------
     passed, alpha, p_value : the verdict, its level, and one p-value for the whole check; None
         if only inputs were judged
+    focus : the terms whose coefficients alone were judged, if any were named
     findings : why it failed, the likeliest cause first
     severity : that of the greatest departure; None if nothing was significant
     notes : what else to know
@@ -53,6 +54,7 @@ class Result:
     n_dropped: int
     model: str
     views: tuple[str, ...]
+    focus: tuple[str, ...] = ()
     kind: str = "residuals"  # or "drift", or "no-worse"
     metrics: dict[str, float] | None = field(default=None, hash=False)
     baseline_metrics: dict[str, float] | None = field(default=None, hash=False)
@@ -84,7 +86,7 @@ class Result:
         left_out = ("remarks", "trend", "plot_data")
         plain = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in left_out}
         plain |= {"findings": [f.to_dict() for f in self.findings], "notes": self.notes}
-        plain["fix"] = self.fix and {"code": self.fix.code, "steps": list(self.fix.steps)}
+        plain["fix"] = self.fix and self.fix.to_dict()
         plain["segments"] = [segment.to_dict() for segment in self.segments[:_SEGMENTS_IN_JSON]]
         plain["periods"] = [dict(vars(period)) for period in self.periods]
         plain["outputs"] = {

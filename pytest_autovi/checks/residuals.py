@@ -11,7 +11,7 @@ from pytest_autovi.checks.notes import notes_on, require_something_checked
 from pytest_autovi.checks.outputs import check_each
 from pytest_autovi.checks.plot_data import plot_data_of
 from pytest_autovi.checks.prepare import prepare
-from pytest_autovi.checks.verdict import conclude, plotted_severity
+from pytest_autovi.checks.verdict import conclude, focused, plotted_severity
 from pytest_autovi.detectors.detector import Detector
 from pytest_autovi.detectors.plots import ResidualPlots
 from pytest_autovi.errors import CannotCheck
@@ -21,6 +21,7 @@ from pytest_autovi.faults.fault import Fault, Symptom
 from pytest_autovi.faults.lineup_rows import LineupRows
 from pytest_autovi.faults.search import FAULTS, diagnose
 from pytest_autovi.findings import PlotData
+from pytest_autovi.fits.estimates import places_named
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.losses import metrics_of
 from pytest_autovi.fits.partitions import Partitions
@@ -46,6 +47,7 @@ def check(
     time: Any = None,
     groups: Any = None,
     coords: Any = None,
+    focus: str | Iterable[str] | None = None,
     family: str | None = None,
     min_severity: str = "moderate",
     null_draws: int | None = None,
@@ -66,6 +68,8 @@ def check(
     extra : a mapping or frame of further views
     time, groups, coords : how the rows are arranged, to test for dependence or to allow it. One
         value a row; `coords` has two columns. A datetime index serves as `time`.
+    focus : the terms or columns whose coefficients you will report. Only what biases those, or
+        makes their intervals too narrow, then fails; other faults become notes.
     family : the distribution that held-out predictions are held to
     min_severity : the least severity that fails: "weak", "moderate" or "strong"
     null_draws : how many null plots; by default, as many as the verdict needs
@@ -134,6 +138,7 @@ def _lineups(
 
 
 def _check_one(fit: Fit, options: Options) -> Result:
+    places = places_named(fit, options.focus) if options.focus else []
     prepared, notes = prepare(fit, options)
     views, lineup_rows = prepared.views, LineupRows(prepared, options.seed)
     for null in prepared.residuals.nulls:
@@ -151,8 +156,12 @@ def _check_one(fit: Fit, options: Options) -> Result:
         symptoms = [replace(likeliest, severity=max(likeliest.severity, seen, key=rank)), *others]
         symptoms = [replace(s, cost=cost_of(s, prepared)) for s in symptoms]
 
+    p_value = None
+    if places:
+        p_value, symptoms, harmless = focused(prepared, places, symptoms, outcome.p_value, options)
+        notes += harmless
     if all(rank(s.severity) < rank(options.min_severity) for s in symptoms):
-        notes += fragile.notes(lineup_rows, [])
+        notes += fragile.notes(lineup_rows, places)
 
     def plot_data(view: int, reported: Sequence[Symptom]) -> PlotData:
         lineup = parts[0].first_plots(whole=(prepared.residuals.available or LINEUP) >= LINEUP - 1)
@@ -166,6 +175,8 @@ def _check_one(fit: Fit, options: Options) -> Result:
         symptoms,
         notes + notes_on(lineup_rows, options),
         plot_data,
+        p_of_focus=p_value,
+        focus=options.focus,
         n=fit.n,
         n_dropped=fit.rows.dropped,
         model=fit.name,

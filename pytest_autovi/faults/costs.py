@@ -50,7 +50,7 @@ def _of_the_mean(symptom: Symptom, rows: Ints, lacks: Floats, prepared: Prepared
         after = estimates.refitted(lacks)
         errors, leverage = [before.resid, after.resid], [before.leverage, after.leverage]
         # The coefficients of the faulty columns themselves change their meaning.
-        own = {symptom.effect.data.get(key, symptom.view) for key in ("first", "second")}
+        own = set(symptom.views)
         others = [k for k in before.slopes if not own & columns_of_coefficient(before.names[k])]
         if FITTED not in own:
             moved = _most_moved(before, after.values - before.values, others)

@@ -42,6 +42,11 @@ class Symptom:
     about: Ints | tuple[()] = ()  # all the rows to blame, among the fit's own
     inside: Mask | None = None  # the rows where it is at its worst
 
+    @property
+    def views(self) -> tuple[str | None, ...]:
+        """Its view; or, for an interaction, both."""
+        return tuple({self.effect.data.get(key, self.view): 0 for key in ("first", "second")})
+
 
 @dataclass(frozen=True, eq=False)
 class Leftover:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,17 @@ def check_source(source: Source, options: dict[str, Any]) -> Result:
         "groups": source.groups,
     }
     given: dict[str, Any] = {option: frame[names] for option, names in columns.items() if names}
-    return check_with_fix(_model(source, file, frame), **given, **options)
+    plain = partial(_as_pandas_reads, source.data)
+    return check_with_fix(_model(source, file, frame), frame=plain, **given, **options)
+
+
+def _as_pandas_reads(path: Any) -> pd.DataFrame | None:
+    """With no options, as someone who pastes a fix would."""
+    read = {".csv": pd.read_csv, ".parquet": pd.read_parquet}.get(Path(str(path)).suffix.lower())
+    try:
+        return read(path) if read and isinstance(path, Path) else None  # type: ignore[operator]
+    except (OSError, ValueError):
+        return None
 
 
 def read_lineup(source: Source, label: str) -> dict[str, Any]:

@@ -116,7 +116,7 @@ def columns_of_coefficient(name: str) -> set[str]:
     return {name, *columns_in_term(name)}
 
 
-def places_of(fit: Fit, terms: tuple[str, ...]) -> list[int]:
+def places_named(fit: Fit, terms: tuple[str, ...]) -> list[int]:
     """Of the coefficients that each name stands for: one itself, a term's, or a column's."""
     if fit.regression is None or fit.design is None:
         raise CannotCheck(

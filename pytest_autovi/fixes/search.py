@@ -1,64 +1,47 @@
-"""`suggest_fix`: try the remedies, and hand over the simplest that passes."""
+"""`suggest_fix`: try the remedies, and hand over the simplest that passes and is likely to hold."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from pytest_autovi.checks.prepare import arrangement_of
 from pytest_autovi.checks.residuals import check
+from pytest_autovi.data.columns import Variable
+from pytest_autovi.data.terms import names_in
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.facts import Fact
+from pytest_autovi.fits.estimates import Estimates, columns_of_coefficient, places_named
 from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.fixes import edits
-from pytest_autovi.fixes.recipe import Recipe, recipe_of
-from pytest_autovi.fixes.validation import cooks_distances, held_out_score
+from pytest_autovi.fixes.fix import Fix, cautions, main_coefficients
+from pytest_autovi.fixes.original import own_frame, recipe_of
+from pytest_autovi.fixes.recipe import Recipe, is_same
+from pytest_autovi.fixes.validation import Validation, cooks_distances
 from pytest_autovi.options import CHECK_OPTIONS, Options
-from pytest_autovi.patterns import BIAS, INTERACTION, NON_LINEARITY, OUTLIERS
+from pytest_autovi.patterns import DEPENDENCE, OF_THE_MEAN, OUTLIERS
 from pytest_autovi.result import Result
+from pytest_autovi.views.arrangement import Arrangement, codes_of
 
 # The work is a count, so that a slow machine finds the same fix. Large models get fewer refits.
-_MOST_REFITS, _FEWEST_REFITS, _CELLS_REFITTED = 150, 10, 30_000_000
+_MOST_REFITS, _FEWEST_REFITS, _CELLS_REFITTED = 24, 3, 9_000_000
 _MOST_EDITS = 6
-_CHECKED = 3  # of the edits of one model, by how well they predict
-_GAIN = 1.0  # in held-out log likelihood, for an edit to be kept
+_BRANCHES = 2  # of the edits of one model, those that predict best
+# In held-out log likelihood: what an edit must gain, and a gain that shows the mean to be wrong.
+_GAIN, _CLEAR_GAIN = 1.0, 6.0
+_NARROW_PASS = 4  # times alpha: a p below that may well fail on other rows
 _INFLUENTIAL = 1.0  # the customary line for Cook's distance
-_OF_THE_MEAN = {BIAS, NON_LINEARITY, INTERACTION, OUTLIERS}
-
-
-@dataclass(frozen=True, eq=False)
-class Fix:
-    """An edit of a model that passes the same check.
-
-    Attributes
-    ----------
-    code : Python that fits it as `model`, from your frame as `data`
-    steps : what was changed, in words
-    model, result : the fitted statsmodels result, and its check
-    data : the frame that it was fitted to
-    """
-
-    code: str
-    steps: tuple[str, ...]
-    model: Any = field(repr=False)
-    result: Result = field(repr=False)
-    data: Any = field(repr=False)
-
-    def __str__(self) -> str:
-        from pytest_autovi.reports.text import fix_lines
-
-        return "\n".join(fix_lines(self))
 
 
 def suggest_fix(model: Any, **options: Any) -> Fix | None:
     """Search a few small edits of a failing model, and give the simplest that passes.
 
-    Edits are a power of the outcome; a log, square or spline of a predictor; a product; and another
-    family. Each must predict left-out rows better. Robust standard errors come last, and only for
-    a model whose mean and rows were found sound. No row is ever dropped.
+    Edits are a power of the outcome; a log, square, spline or step of a predictor; a product; and
+    another family. Robust standard errors are only for a model whose mean and rows were found
+    sound. No row is ever dropped. With `focus`, the outcome's scale, the link and those terms stay.
 
     Parameters
     ----------
@@ -77,19 +60,28 @@ def suggest_fix(model: Any, **options: Any) -> Fix | None:
     True
     """
     Options.of(options, CHECK_OPTIONS)
-    search = _Search(model, as_fit(model), options)
+    search = _Search(model, options, None)
     result = check(model, **options)
     return None if result.passed else search.from_failure(result)
 
 
 def check_with_fix(
-    model: Any, X: Any = None, y: Any = None, *, fix: bool = True, **options: Any
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    fix: bool = True,
+    frame: Callable[[], Any] | None = None,
+    **options: Any,
 ) -> Result:
-    """`check`, with a fix on a failure if one is found."""
+    """`check`, with a fix on a failure if one is found.
+
+    `frame` gives the data as the user would read it, where the model was fitted to another copy.
+    """
     result = check(model, X, y, **options)
     if fix and not result.passed and X is None:
         with suppress(CannotCheck):  # a model that can't be refitted keeps its verdict
-            if found := _Search(model, as_fit(model), options).from_failure(result):
+            if found := _Search(model, options, frame).from_failure(result):
                 return replace(result, fix=found)
             return replace(result, remarks=(*result.remarks, Fact("no_fix")))
     return result
@@ -100,125 +92,119 @@ class _Trial:
     recipe: Recipe
     model: Any
     fit: Fit
-    score: float
+    result: Result
 
 
 class _Search:
-    """Greedy: at each step the best few edits are checked, and the most promising is kept.
+    """Depth first, with the edit that predicts best tried first."""
 
-    At a dead end it goes back to the earliest edit that it passed over.
-    """
-
-    def __init__(self, model: Any, fit: Fit, options: dict[str, Any]) -> None:
-        self._recipe, self._shop = recipe_of(model, fit)
-        self._fit, self._options = fit, {**options, "boot_draws": 0}
-        cells = fit.n * (fit.design.size if fit.design else 1)
+    def __init__(
+        self, model: Any, options: dict[str, Any], frame: Callable[[], Any] | None
+    ) -> None:
+        self._model, self._fit, self._frame = model, as_fit(model), frame
+        cells = self._fit.n * (self._fit.design.size if self._fit.design else 1)
         self._refits = min(_MOST_REFITS, _CELLS_REFITTED // cells)
         if self._refits < _FEWEST_REFITS:
             raise CannotCheck(
                 f"A fix takes many refits, so rows times coefficients may be up to "
                 f"{_CELLS_REFITTED // _FEWEST_REFITS:,}, not {cells:,}. Fit a sample of the rows."
             )
-        self._tried: set[Recipe] = set()
-        self._passed_over: list[tuple[_Trial, Result]] = []
-        self._lone_rows = 0
-        self._is_outlier = np.zeros(fit.n, bool)
+        self._recipe, self._scope = recipe_of(model)
+        self._given, self._options = {**options, "boot_draws": 0}, Options.of(options)
+        self._focus = places_named(self._fit, self._options.focus) if self._options.focus else []
+        self._arrangement = arrangement_of(self._fit, self._options)
+        self._positions = self._fit.rows.positions_given(np.arange(self._fit.n))
+        missing = np.sort(getattr(model.model.data, "missing_row_idx", None) or [])
+        complete = self._positions - np.searchsorted(missing, self._positions)
+        self._validation = Validation(self._scope, complete)
+        self._columns = self._editable()
+        self._tried = {self._recipe}
+        self._outliers: list[int] = []
 
     def from_failure(self, result: Result) -> Fix | None:
-        trial, self._lone_rows = self._refitted(self._recipe), _lone_rows(result)
-        scale = np.abs(self._fit.resid).mean()
-        if trial is None or np.abs(trial.fit.fitted - self._fit.fitted).mean() > 0.01 * scale:
-            raise CannotCheck(
-                "The model can't be fitted again as it was, so it can't be edited. Its frame may "
-                "have changed since, or it may have settings that a fix doesn't carry over."
+        self._outliers = [row for f in result.findings if f.pattern == OUTLIERS for row in f.rows]
+        first = None
+        for trial, holds in self._passing(_Trial(self._recipe, self._model, self._fit, result)):
+            if holds:
+                return self._fix(trial)
+            first = first or trial
+        return first and self._fix(first)
+
+    def _editable(self) -> dict[str, Variable]:
+        """The model's columns, further views and the time; but never the groups, nor the focus."""
+        columns = self._fit.X | self._fit.rows.columns(self._options.extra, "extra")
+        columns |= self._fit.rows.columns(self._options.time, "time")
+        names, groups = Estimates.of(self._fit).names, self._arrangement.groups
+        fixed = {column for k in self._focus for column in columns_of_coefficient(names[k])}
+        return {
+            name: column
+            for name, column in columns.items()
+            if name in self._scope.data
+            and name not in (*fixed, *names_in(self._recipe.outcome))
+            and not column.is_date
+            and not (groups is not None and np.array_equal(codes_of(column.values), groups))
+        }
+
+    def _passing(self, trial: _Trial) -> Iterator[tuple[_Trial, bool]]:
+        """It and its edits that pass, each with whether it is likely to pass on other rows."""
+        recipe, fit, result = trial.recipe, trial.fit, trial.result
+        estimates, findings = Estimates.of(fit), result.findings
+        patterns = {finding.pattern for finding in findings}
+        terms = [*edits.terms(recipe, fit, estimates.errors, findings, self._columns)]
+        powers = [] if self._focus else [*edits.powers(recipe, fit, self._scope)]
+        is_dependent = DEPENDENCE in patterns | fit.allow
+        dependent = self._arrangement if is_dependent else Arrangement()
+        gains = self._validation.gains(recipe, estimates, terms + powers, dependent)
+        lacks_terms = not self._focus and any(gains.get(t, 0) > _CLEAR_GAIN for t in terms)
+        if result.passed:
+            is_narrow = (result.p_value or 1) < _NARROW_PASS * result.alpha
+            yield trial, not (lacks_terms or is_narrow)
+
+        following = [*edits.wider_counts(recipe, fit, findings)]
+        if not (lacks_terms or patterns & {*OF_THE_MEAN, OUTLIERS}):
+            following += edits.robust_errors(recipe, findings, self._arrangement, self._scope)
+        least = _CLEAR_GAIN if result.passed else _GAIN
+        better = sorted((r for r in gains if gains[r] > least), key=lambda r: -gains[r])
+        following += better[:_BRANCHES]
+        if not self._focus and findings:  # another family's likelihood is on another scale
+            place = (
+                0
+                if findings[0].effect.code == "piled" and np.isin(fit.outcome, (0, 1)).all()
+                else len(following)
             )
+            following[place:place] = edits.families(recipe, fit)
+        for edit in following:
+            if len(edit.steps) <= _MOST_EDITS and (checked := self._checked(edit)):
+                yield from self._passing(checked)
 
-        named = [row for f in result.findings if f.pattern == OUTLIERS for row in f.rows]
-        self._is_outlier = np.isin(self._fit.rows.positions_given(np.arange(self._fit.n)), named)
-        self._passed_over = [(trial, result)]
-        while self._passed_over and self._refits > 0:
-            if fix := self._along_a_path(*self._passed_over.pop(0)):
-                return fix
-        return None
-
-    def _along_a_path(self, trial: _Trial, result: Result) -> Fix | None:
-        failures = [(trial, result)]
-        while len(trial.recipe.steps) < _MOST_EDITS:
-            checked = []
-            for candidate in self._candidates(trial, result):
-                if (verdict := self._checked(candidate)) is not None:
-                    if verdict.passed:
-                        return self._fix(candidate, verdict)
-                    checked.append((candidate, verdict))
-            if not checked:
-                break
-            failures += checked
-            (trial, result), *others = checked
-            self._passed_over += others
-        return self._with_robust_errors(failures)
-
-    def _candidates(self, trial: _Trial, result: Result) -> list[_Trial]:
-        """The most promising first."""
-        recipe, fit, findings = trial.recipe, trial.fit, result.findings
-        edited = [*edits.powers(recipe, fit, self._shop)]
-        if findings[0].pattern in _OF_THE_MEAN or self._refits > _MOST_REFITS / 2:
-            edited += edits.terms(recipe, fit, findings, self._shop)
-        better = [t for t in self._each(edited) if t.score > trial.score + _GAIN]
-        better.sort(key=lambda t: -t.score)
-        # Another family's likelihood is on another scale, so only its check can speak for it.
-        others = self._each(edits.families(recipe, fit, findings))
-        if findings[0].effect.code in ("piled", "overdispersion", "excess_zeros"):
-            return others + better[:_CHECKED]
-        return better[:_CHECKED] + (others if better or fit.family.is_count else [])  # type: ignore[union-attr]
-
-    def _with_robust_errors(self, failures: list[tuple[_Trial, Result]]) -> Fix | None:
-        arrangement = arrangement_of(self._fit, Options.of(self._options))
-        for trial, result in failures:
-            recipe = edits.robust_errors(trial.recipe, result.findings, arrangement, self._shop)
-            if recipe is None:
-                continue
-            self._refits += 1  # at most one for each check so far
-            if (robust := self._refitted(recipe)) and (verdict := self._checked(robust)):
-                return self._fix(robust, verdict)
-        return None
-
-    def _each(self, recipes: Iterable[Recipe]) -> list[_Trial]:
-        return [trial for recipe in recipes if (trial := self._refitted(recipe))]
-
-    def _refitted(self, recipe: Recipe) -> _Trial | None:
+    def _checked(self, recipe: Recipe) -> _Trial | None:
         if recipe in self._tried or self._refits <= 0:
             return None
         self._tried.add(recipe)
         self._refits -= 1
-        try:
-            model = self._shop.fit(recipe)
-            fit = as_fit(model)
-        except Exception:  # an edit may fail in any of statsmodels' ways, and is then no fix
-            return None
-        if fit.n != self._fit.n:
-            return None
-        return _Trial(recipe, model, fit, held_out_score(fit, recipe.power))
-
-    def _checked(self, trial: _Trial) -> Result | None:
         with suppress(CannotCheck):
-            result = check(trial.fit, **self._options)
-            return None if self._hides_a_row(trial, result) else result
+            if (model := self._scope.fit(recipe)) and (fit := as_fit(model)).n == self._fit.n:
+                fit = replace(fit, rows=self._fit.rows)
+                result = check(fit, **self._given)
+                if not (result.passed and self._is_pulled_by_outliers(fit)):
+                    return _Trial(recipe, model, fit, result)
         return None
 
-    def _hides_a_row(self, trial: _Trial, result: Result) -> bool:
-        """By giving it a coefficient of its own, or by passing only as an outlier pulls the fit."""
-        if _lone_rows(result) > self._lone_rows:
-            return True
-        if not (result.passed and self._is_outlier.any()):
-            return False
-        return bool(cooks_distances(trial.fit)[self._is_outlier].max() > _INFLUENTIAL)
+    def _is_pulled_by_outliers(self, fit: Fit) -> bool:
+        among = np.isin(self._positions, self._outliers)
+        return bool(among.any() and cooks_distances(Estimates.of(fit))[among].max() > _INFLUENTIAL)
 
-    def _fix(self, trial: _Trial, result: Result) -> Fix:
-        shop, code = self._shop, self._shop.code(trial.recipe)
-        if not shop.has_formula:
-            code = f"# data is a frame with the columns {list(shop.data)}\n{code}"
-        return Fix(code, trial.recipe.steps, trial.model, result, shop.data)
-
-
-def _lone_rows(result: Result) -> int:
-    return sum(note.count for note in result.remarks if note.code == "lone_rows")
+    def _fix(self, trial: _Trial) -> Fix:
+        recipe, scope = trial.recipe, self._scope
+        frame = self._frame() if self._frame else own_frame(self._model)
+        is_portable = frame is not None and is_same(trial.model, scope.pasted(recipe, frame))
+        return Fix(
+            scope.code(recipe) if is_portable else "",
+            recipe.steps,
+            recipe.formula,
+            main_coefficients(self._fit, trial.fit, self._focus),
+            cautions(self._recipe, recipe),
+            trial.model,
+            trial.result,
+            scope.data,
+        )

@@ -1,80 +1,104 @@
-"""How well a fit predicts each of its rows from the others."""
+"""How well an edit would predict each row from the others, found without fitting it in full."""
 
 import math
+from functools import cache, reduce
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats
-from pytest_autovi.fits.families import Family
-from pytest_autovi.fits.fit import Fit
-from pytest_autovi.nulls.design import Design
+from pytest_autovi.arrays import Floats, Ints
+from pytest_autovi.fits.estimates import Estimates
+from pytest_autovi.fixes.recipe import Recipe, Scope
+from pytest_autovi.nulls.design import EXACT, orthonormal
+from pytest_autovi.views.arrangement import Arrangement
+
+_LONE_LEVERAGE = 0.9
 
 
-def held_out_score(fit: Fit, power: float) -> float:
-    """The leave-one-out log likelihood, up to a constant of the family.
+class Validation:
+    def __init__(self, scope: Scope, rows: Ints) -> None:
+        """`rows` are those of the fit, among the scope's complete ones."""
+        self._scope, self._rows = scope, rows
+        self.columns = cache(self._evaluated)
 
-    It is exact for least squares, and one step of refitting for a GLM. An outcome that was raised
-    to `power` is scored on its own scale, by the Jacobian of Box and Cox (1964).
-    """
-    family, design, y = fit.family, fit.design, fit.outcome
-    if family is None or design is None or family.name not in Family.with_deviance():
-        return -math.inf
-    weights = np.ones(fit.n) if fit.weights is None else fit.weights
-    leverage = _leverage(fit, family, design)
-    left_out = y - (y - fit.fitted) / (1 - leverage).clip(1e-6)
-    # A lone row of a level is fitted exactly by every edit, and has no error to count.
-    left_out = np.where(np.abs(y - fit.fitted) > 1e-9 * np.abs(y).max(), left_out, fit.fitted)
-    if type(family) is not Family:
-        low, high = family.support
-        left_out = left_out.clip(low + (fit.fitted - low) / 10, min(high, 1e300) - 1e-9)
-    deviance = float(weights @ family.deviance(y, left_out))
-    if family.name == "negative binomial":
-        return _negative_binomial(fit, deviance)
-    if family.is_count:
-        return -deviance / 2
-    return -fit.n * math.log(deviance / fit.n + 1e-300) / 2 + _jacobian(y, power)
+    def gains(
+        self, base: Recipe, estimates: Estimates, edits: list[Recipe], dependent: Arrangement
+    ) -> dict[Recipe, float]:
+        """In leave-one-out log likelihood: exact for least squares, and one step for a GLM.
+
+        Edits that fail, or that give a row a coefficient of its own, are left out. Among
+        `dependent` rows any curve seems to gain, so gains shrink by the design effect.
+        """
+        design = estimates.design
+        scale = np.ones(len(self._rows)) if design.scale is None else design.scale
+        working = design.matrix @ estimates.values * scale + estimates.errors
+
+        def scored(recipe: Recipe) -> tuple[float, Floats, int]:
+            outcome = working
+            if recipe.outcome != base.outcome:
+                outcome = self.columns(recipe.outcome)[:, 0] * scale
+            basis = orthonormal(self._matrix(recipe) * scale[:, None])
+            leverage = np.einsum("ij,ij->i", basis, basis)
+            errors = outcome - basis @ (outcome @ basis)
+            left_out = errors[leverage < EXACT] / (1 - leverage[leverage < EXACT])
+            score = -len(errors) * math.log(left_out @ left_out + 1e-300) / 2
+            jacobian = _jacobian(outcome / scale, recipe.power)
+            return score + jacobian, errors, np.count_nonzero(leverage > _LONE_LEVERAGE)
+
+        before, _, lone_rows = scored(base)
+        found = {}
+        for recipe in edits:
+            try:
+                score, errors, lone = scored(recipe)
+            except ValueError:
+                continue
+            if lone <= lone_rows:
+                found[recipe] = (score - before) / _design_effect(errors, dependent)
+        return found
+
+    def _matrix(self, recipe: Recipe) -> Floats:
+        def product(a: Floats, b: Floats) -> Floats:
+            return np.asarray(a[:, :, None] * b[:, None]).reshape(len(a), -1)
+
+        ones = np.ones((len(self._rows), 1))
+        return np.hstack([reduce(product, map(self.columns, term), ones) for term in recipe.terms])
+
+    def _evaluated(self, code: str) -> Floats:
+        from patsy import EvalEnvironment, PatsyError, dmatrix
+
+        names = EvalEnvironment([{"np": np, **self._scope.names}])
+        try:
+            with np.errstate(all="ignore"):
+                values = np.asarray(dmatrix(f"0 + {code}", self._scope.complete, names, "raise"))
+        except PatsyError as error:
+            raise ValueError(code) from error
+        return np.asarray_chkfinite(values[self._rows])
 
 
-def cooks_distances(fit: Fit) -> Floats:
-    """How far leaving out each row would move the coefficients; 0 where that isn't known."""
-    family, design = fit.family, fit.design
-    if family is None or design is None or family.name not in Family.with_deviance():
-        return np.zeros(fit.n)
-    leverage = _leverage(fit, family, design)
-    squares = np.square(fit.outcome - fit.fitted) * _precisions(fit, family)
-    variance = squares.sum() / max(fit.n - leverage.sum(), 1) + 1e-300
-    return np.asarray(
-        squares * leverage / (leverage.sum() * variance * (1 - leverage).clip(1e-6) ** 2)
-    )
+def cooks_distances(estimates: Estimates) -> Floats:
+    """How far leaving out each row would move the coefficients."""
+    leverage, squares = estimates.leverage, np.square(estimates.errors)
+    variance = squares.sum() / max(len(squares) - leverage.sum(), 1) + 1e-300
+    return np.asarray(squares * leverage / (leverage.sum() * variance * (1 - leverage) ** 2))
 
 
-def _leverage(fit: Fit, family: Family, design: Design) -> Floats:
-    if type(family) is not Family:
-        design = design.scaled(np.sqrt(_precisions(fit, family)))
-    return np.asarray(design.projection().leverage)
-
-
-def _precisions(fit: Fit, family: Family) -> Floats:
-    weights = np.ones(fit.n) if fit.weights is None else fit.weights
-    if type(family) is Family:
-        return weights
-    return np.asarray(weights / family.variance(fit.fitted.clip(1e-9)).clip(1e-12))
-
-
-def _negative_binomial(fit: Fit, deviance: float) -> float:
-    """Each fit has its own alpha, so deviances compare only beside their saturated likelihoods."""
-    from scipy.stats import nbinom
-
-    assert fit.family is not None
-    size, y = 1 / (fit.family.parameter or 1), np.rint(fit.outcome)
-    return float(np.sum(nbinom.logpmf(y, size, size / (size + y)))) - deviance / 2
+def _design_effect(errors: Floats, arrangement: Arrangement) -> float:
+    if arrangement.groups is not None:
+        return max(
+            float(np.square(np.bincount(arrangement.groups, errors)).sum() / (errors @ errors)), 1
+        )
+    if arrangement.time is None:
+        return 1.0
+    ordered = errors[np.argsort(arrangement.time, kind="stable")]
+    serial = float(ordered[1:] @ ordered[:-1] / (ordered @ ordered))
+    return max((1 + serial) / (1 - serial), 1)
 
 
 def _jacobian(raised: Floats, power: float) -> float:
+    """It puts an outcome that was raised to `power` on its own scale (Box and Cox, 1964)."""
     if power == 1:
         return 0.0
     if power == 0:
         return -float(raised.sum())
     # A zero has no Jacobian, and counts as half the least value above it.
-    logs = np.log(np.maximum(raised, raised[raised > 0].min() / 2)) / power
+    logs = np.log(np.maximum(raised, raised[raised > 1e-9 * raised.max()].min() / 2)) / power
     return float(len(raised) * math.log(abs(power)) + (power - 1) * logs.sum())

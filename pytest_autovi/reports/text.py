@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import textwrap
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -37,7 +38,7 @@ from pytest_autovi.wording import (
 from pytest_autovi.words.sentences import METRIC_NAMES, column
 
 if TYPE_CHECKING:
-    from pytest_autovi.fixes.search import Fix
+    from pytest_autovi.fixes.fix import Fix
     from pytest_autovi.result import Result
 
 Interface = Literal["python", "command", "page"]
@@ -71,6 +72,9 @@ def verdict(result: Result) -> str:
         return _of_a_night(result)
     if result.change:
         return _of_a_change(result, result.change)
+    if result.focus:
+        spoils = "No fault was found to spoil" if result else "A fault spoils"
+        return f"{spoils} the estimate of {listed(result.focus, 5)}"
     if result.passed and result.severity:
         return f"Passed, with a {result.severity} departure"
     return f"Residuals are {'' if result else 'not '}consistent with the model"
@@ -229,13 +233,43 @@ def ways_out(result: Result, interface: Interface = "python") -> list[str]:
 
 
 def fix_lines(fix: Fix) -> list[str]:
-    steps = "; ".join(printable(step, 200) for step in fix.steps)
+    steps, p = (
+        "; ".join(printable(step, 200) for step in fix.steps),
+        number(fix.result.p_value or 1, 2),
+    )
+    passes = f"This passes (p = {p})"
+    if fix.result.severity:
+        passes = f"What is left is significant (p = {p}), but too {fix.result.severity} to fail"
+    how = [f"    {line}".rstrip() for line in fix.code.split("\n")]
+    if not fix.code:
+        how = [
+            f"    Make those changes in your own call. Its formula: {printable(fix.formula, 2000)}"
+        ]
+
+    def figure(value: float | None, error: float | None) -> str:
+        return (
+            "no one coefficient" if value is None else f"{number(value)} ({number(error or 0, 2)})"
+        )
+
+    rows = [
+        (
+            printable(c.term, 40),
+            figure(c.before, c.before_error),
+            figure(c.after, c.after_error)
+            + ("" if c.new_term in (None, c.term) else f", of {printable(c.new_term, 50)}"),
+        )
+        for c in fix.coefficients
+    ]
+    table = _aligned([("coefficient (SE)", "before", "after"), *rows]) if rows else []
     return [
-        f"A tested fix: {steps}. This passes (p = {number(fix.result.p_value or 1, 2)}):",
+        f"A tested fix: {steps}. {passes}:",
         "",
-        *(f"    {line}".rstrip() for line in fix.code.split("\n")),
+        *how,
         "",
-        "It was chosen on these same rows, so confirm it on new ones.",
+        *(f"  {line}" for line in table),
+        *[""][: len(table)],
+        *(printable(caution, 400) for caution in fix.cautions),
+        f"It was chosen on these same {fix.result.n:,} rows, so confirm it on new ones.",
     ]
 
 
@@ -336,7 +370,10 @@ def _distribution(name: str, scores: tuple[float, ...], more: str) -> list[str]:
 
 
 def _segments(result: Result) -> list[str]:
-    rows = segment_table(result) if any(not s.passed for s in result.segments[:1]) else []
+    return _aligned(segment_table(result) if any(not s.passed for s in result.segments[:1]) else [])
+
+
+def _aligned(rows: Sequence[tuple[str, ...]]) -> list[str]:
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 

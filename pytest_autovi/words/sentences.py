@@ -167,6 +167,8 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
     "outliers_set_aside": "Set aside as outliers: {count:rows}, at {rows:at}.",
     "too_small_to_fail": "Significant but {finding.severity}, so it passes: {finding.title} "
     "({finding.description}).",
+    "out_of_focus": "Not shown to harm the focus: {finding.severity} {finding.title} "
+    "({finding.description}).",
     "close_to_alpha": "Close to the line: p is near alpha, so a few rows could change the verdict.",
     "no_fix": "Small edits of the model were tried, and none passed, so there is no tested fix.",
     "lost_resamples": "{count} of the {total} bootstrap resamples couldn't be fitted.",

@@ -1,0 +1,227 @@
+"""Whether anything spoils the coefficients that the user will report.
+
+The question has tests of its own. A curve in a confounder can bias a coefficient long before it
+shows in a plot, and a glaring fan can leave it sound.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import gammaincc, stdtr
+
+from pytest_autovi.arrays import Floats, Ints, centred, unit_scale
+from pytest_autovi.data.columns import FITTED
+from pytest_autovi.facts import Fact
+from pytest_autovi.faults import costs, mean
+from pytest_autovi.faults.fault import Symptom
+from pytest_autovi.faults.prepared import PreparedFit
+from pytest_autovi.findings import Cost
+from pytest_autovi.fits.estimates import Estimates, columns_of_coefficient
+from pytest_autovi.lineup.severity import severity_past
+from pytest_autovi.nulls.design import Design
+from pytest_autovi.patterns import (
+    DEPENDENCE,
+    DISPERSION,
+    HETEROSKEDASTICITY,
+    NON_LINEARITY,
+    OF_THE_MEAN,
+    OUTLIERS,
+    WEAK,
+)
+from pytest_autovi.views.order import even_sample
+from pytest_autovi.views.view import View
+
+# Either of these brings a 95% interval's coverage down to about 90%.
+_BIAS_MARGIN = 0.5  # in standard errors
+_ERROR_MARGIN = 0.2  # the share by which a standard error is too small
+
+_MOST_CELLS = 30_000_000  # rows times columns, past which the rows are sampled
+_ROWS_PER_KNOT, _MOST_KNOTS = 25, 8
+_REPEATS = 0.98  # the share of a term's variance past which another column only repeats it
+
+
+@dataclass(frozen=True)
+class Harm:
+    p_value: float
+    symptom: Symptom  # whose severity is that of the harm
+    cause: Symptom | None = None  # the fault behind it, among those that the plots showed
+
+
+def judged(
+    prepared: PreparedFit, places: list[int], symptoms: Sequence[Symptom], p_of_plots: float
+) -> list[Harm]:
+    """Each way in which the coefficients could be spoiled, with p allowing for their number."""
+    fit = prepared.fit
+    assert fit.design is not None
+    most = _MOST_CELLS // (fit.design.matrix.shape[1] + 4 * len(prepared.views))
+    rows = even_sample(prepared.order[prepared.kept[prepared.order]], most)
+    estimates = Estimates.of(fit, rows)
+    estimates = estimates if len(rows) == fit.n else estimates.refitted()
+    harms = [
+        *_biased(prepared, estimates, places, symptoms),
+        *_too_narrow(prepared, estimates, places, symptoms),
+    ]
+    harms = [replace(harm, p_value=min(harm.p_value * len(harms), 1)) for harm in harms]
+    seen = (Harm(p_of_plots, _as_harm(s, prepared, places), s) for s in symptoms)
+    return harms + [harm for harm in seen if harm.symptom.severity != WEAK]
+
+
+def _own_columns(estimates: Estimates, places: list[int]) -> set[str]:
+    return {name for k in places for name in columns_of_coefficient(estimates.names[k])}
+
+
+def _as_harm(symptom: Symptom, prepared: PreparedFit, places: list[int]) -> Symptom:
+    """Outliers harm a coefficient that they move. And no one coefficient describes a column whose
+    own effect is curved, or depends on another."""
+    fit, estimates = prepared.fit, Estimates.of(prepared.fit)
+    if symptom.pattern in OF_THE_MEAN:
+        is_own = {*symptom.views} & {None, *_own_columns(estimates, places)}
+        return symptom if is_own else replace(symptom, severity=WEAK)
+    if not len(symptom.about):
+        return replace(symptom, severity=WEAK)
+    rest = Estimates.of(fit, np.delete(np.arange(fit.n), symptom.about)).refitted()
+    change, stated = (rest.values - estimates.values)[places], estimates.stated_errors()[places]
+    # A move within the other rows' own interval is no more than chance.
+    is_beyond = np.abs(change) > costs.Z_95 * np.linalg.norm(rest.scores(places), axis=0)
+    sizes = np.abs(change) / stated * is_beyond
+    k = int(sizes.argmax())
+    moved = costs.movement(estimates, places[k], float(change[k]), float(stated[k]))
+    cost = costs.moved_by_rows("them" if len(symptom.about) > 1 else "it", moved)
+    return replace(symptom, severity=severity_past(sizes[k], _BIAS_MARGIN), cost=cost)
+
+
+def _biased(
+    prepared: PreparedFit, estimates: Estimates, places: list[int], symptoms: Sequence[Symptom]
+) -> Iterator[Harm]:
+    """Hausman's (1978) test, of the fit against one with a curve in every other column."""
+    blocks = _flexible_terms(prepared, estimates, places, symptoms)
+    if not blocks:
+        return
+    mended = estimates.refitted(np.hstack([*blocks.values()]))
+    ways = costs.clusters_of(prepared.arrangement, estimates.rows) or [None]
+    apart = costs.cluster_sums(estimates.scores(places) - mended.scores(places), ways[0])
+    stated = estimates.stated_errors() * math.sqrt(len(estimates.rows) / prepared.fit.n)
+    for k, squares in zip(places, np.square(apart).T + 1e-100, strict=True):
+        change = float(mended.values[k] - estimates.values[k])
+        df = min(3 * squares.sum() ** 2 / (squares @ squares), len(squares) - 1)
+        p_value = 2 * float(stdtr(df, -abs(change) / math.sqrt(squares.sum())))
+        moved = costs.movement(estimates, k, change, float(stated[k]))
+        text = (
+            "mending the mean moves the coefficient of {term:name} from {before:n} to {after:n} "
+            "(its standard error is {error:2})"
+        )
+        severity = severity_past(abs(change) / stated[k], _BIAS_MARGIN)
+        culprit = next(iter(blocks))
+        if severity != WEAK and len(blocks) > 1:
+            alone = {view: estimates.refitted(block).values[k] for view, block in blocks.items()}
+            culprit = max(alone, key=lambda view: alone[view] * change)
+        cause = next((s for s in symptoms if _blamed(s) == culprit), None)
+        symptom = cause or _unseen_curve(prepared, culprit[0], estimates.names[k])
+        cost = Cost("mean", text, **moved)
+        yield Harm(p_value, replace(symptom, severity=severity, cost=cost), cause)
+
+
+def _blamed(symptom: Symptom) -> tuple[str | None, ...]:
+    return symptom.views if symptom.pattern in OF_THE_MEAN else ()
+
+
+def _unseen_curve(prepared: PreparedFit, name: str, term: str) -> Symptom:
+    view = next(view for view in prepared.views if view.name == name)
+    text = "the model misses part of the effect of {name:name}, and gives that part to {term:name}"
+    remedy = mean.remedy(prepared, view, prepared.order[:0], curved=not view.is_factor)
+    return Symptom(NON_LINEARITY, 0, Fact("confounded", text, name=name, term=term), remedy, name)
+
+
+def _flexible_terms(
+    prepared: PreparedFit, estimates: Estimates, places: list[int], symptoms: Sequence[Symptom]
+) -> dict[tuple[str, ...], Floats]:
+    """By the views that they are of: a spline or levels of each, and any product that was seen."""
+    rows, own = estimates.rows, {FITTED, *_own_columns(estimates, places)}
+    views = {view.name: view.take(rows) for view in prepared.views if view.name not in own}
+    seen = [_blamed(symptom) for symptom in symptoms]
+    blocks: dict[tuple[str, ...], Floats] = {}
+    for name, view in views.items():
+        knots = len(rows) // (_ROWS_PER_KNOT * (1 if (name,) in seen else 2 * len(views)))
+        blocks[name,] = _basis(view, min(knots, _MOST_KNOTS if (name,) in seen else 3))
+    for pair in (tuple(map(str, names)) for names in seen if len(names) == 2):
+        if set(pair) <= views.keys():
+            first, second = (_basis(views[name], -1) for name in pair)
+            blocks[pair] = (first[:, :, None] * second[:, None]).reshape(len(rows), -1)
+
+    terms = centred(estimates.design.matrix[:, places].T)
+
+    def repeats_a_term(block: Floats) -> bool:
+        left = Design(centred(block.T).T).projection().residuals(terms)
+        return bool((np.square(left).sum(1) < (1 - _REPEATS) * np.square(terms).sum(1)).any())
+
+    return {key: block for key, block in blocks.items() if not repeats_a_term(block)}
+
+
+def _basis(view: View, knots: int) -> Floats:
+    """A factor's dummies; or a parabola with hinges, which for -1 knots is only a line."""
+    x = view.variable.values
+    if view.is_factor:
+        return np.asarray((view.bins[:, None] == np.flatnonzero(view.totals)) * 1.0)
+    missing = np.isnan(x)
+    x = unit_scale(centred(np.where(missing, np.nanmean(x), x)))
+    if knots < 0:
+        return x[:, None]
+    hinges = (x[:, None] - np.quantile(x, np.linspace(0, 1, knots + 2)[1:-1])).clip(0)
+    return np.column_stack([x, x**2, hinges, missing])
+
+
+def _too_narrow(
+    prepared: PreparedFit, estimates: Estimates, places: list[int], symptoms: Sequence[Symptom]
+) -> Iterator[Harm]:
+    """Robust standard errors against the stated ones: by row, or by cluster if there are any."""
+    ways: list[Ints | None] = [] if HETEROSKEDASTICITY in prepared.allowed else [None]
+    if DEPENDENCE not in prepared.allowed:
+        ways += costs.clusters_of(prepared.arrangement, estimates.rows)
+    scores, stated = estimates.scores(places), estimates.stated_errors()[places]
+    shares = np.square(estimates.design.influence(places))
+    for way in ways:
+        squares, weights = (
+            np.square(costs.cluster_sums(scores, way)),
+            costs.cluster_sums(shares, way),
+        )
+        sizes = np.square(estimates.errors) / (1 - estimates.leverage)
+        for column, k in enumerate(places):
+            ratio = float(squares[:, column].sum() / stated[column] ** 2)
+            p_value = _p_of_ratio(ratio, weights[:, column], sizes if way is None else None)
+            term, factor = estimates.names[k], math.sqrt(ratio)
+            patterns = (DISPERSION, HETEROSKEDASTICITY, OUTLIERS) if way is None else (DEPENDENCE,)
+            cause = next((s for s in symptoms if s.pattern in patterns), None)
+            symptom = cause or _unseen_spread(prepared, term, clustered=way is not None)
+            cost = costs.wrong_error(term, factor, clustered=way is not None)
+            severity = severity_past(factor - 1, _ERROR_MARGIN)
+            yield Harm(p_value, replace(symptom, severity=severity, cost=cost), cause)
+
+
+def _p_of_ratio(ratio: float, weights: Floats, sizes: Floats | None) -> float:
+    """Of a weighted mean of squared errors, were they drawn at random from `sizes`, or were they
+    those of normal errors. It is taken as a gamma with the same three moments."""
+    weights, second, third = weights / weights.sum(), 2.0, 8.0
+    if sizes is not None:
+        about = sizes / sizes.mean() - 1
+        second, third = float(np.mean(about**2)) + 1e-12, max(float(np.mean(about**3)), 1e-6)
+    variance, skew = second * (weights @ weights), third * np.sum(weights**3)
+    scale = skew / (2 * variance)
+    shape = variance / scale**2
+    return float(gammaincc(shape, max(shape + (ratio - 1) / scale, 0)))
+
+
+def _unseen_spread(prepared: PreparedFit, term: str, *, clustered: bool) -> Symptom:
+    if clustered:
+        by = prepared.arrangement
+        name = by.groups_name if by.groups is not None else by.time_name
+        effect = Fact("of_term", "rows that err together decide {term:name}", term=term)
+        remedy = Fact("for_dependence", "clustered or HAC standard errors")
+        return Symptom(DEPENDENCE, 0, effect, remedy, name if by.coords is None else "coords")
+    text = "the rows that decide {term:name} vary more than the model says"
+    views = (view.name for view in prepared.views if view.name in columns_of_coefficient(term))
+    remedy = Fact("weigh", "robust standard errors (cov_type='HC3')")
+    return Symptom(
+        HETEROSKEDASTICITY, 0, Fact("of_term", text, term=term), remedy, next(views, None)
+    )
