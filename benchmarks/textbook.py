@@ -185,7 +185,7 @@ def fixes(start: int = 0, step: int = 6) -> None:
                 share(part.fixed),
                 share(part.robust),
                 f"{part.seconds.median():.2f}",
-                f"{share(part.holds)} of {part.holds.count()}",
+                f"{share(part.holds)} of {part.holds.count()}" if part.holds.count() else "",
             )
             for cause, part in [("all", frame), *frame.groupby("cause")]
         ),

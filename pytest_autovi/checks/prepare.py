@@ -62,6 +62,9 @@ def prepare(fit: Fit, options: Options) -> tuple[PreparedFit, list[Fact]]:
     keys += [fit.fitted] if fit.held_out or not fit.X else []
     order = row_order(keys if fit.weights is None else [*keys, fit.weights], outcome)
 
+    is_given = any(v is not None for v in (options.time, options.groups, options.coords))
+    if is_given and fit.arrangement and DEPENDENCE in fit.allow and not options.focus:
+        notes.append(Fact("own_arrangement"))
     allowed = options.allow | fit.allow
     clustered = DEPENDENCE in allowed and bool(arrangement)
     if clustered:

@@ -18,8 +18,9 @@ from pytest_autovi.lineup.lineup import LINEUP
 from pytest_autovi.lineup.max_t import Outcome
 from pytest_autovi.lineup.severity import mvi, rank, severity_of
 from pytest_autovi.options import Options
-from pytest_autovi.patterns import MODERATE, WEAK
+from pytest_autovi.patterns import DEPENDENCE, MODERATE, WEAK
 from pytest_autovi.result import Result
+from pytest_autovi.views.arrangement import Arrangement
 from pytest_autovi.wording import printable
 
 # Within this factor of alpha, other rows or another seed could well give the other verdict.
@@ -46,7 +47,10 @@ def focused(
     options: Options,
 ) -> tuple[float, list[Symptom], list[Fact]]:
     """The p-value and the symptoms of harm to some coefficients, and notes on the other faults."""
-    harms = focus.judged(prepared, places, symptoms, p_of_plots)
+    tested = Arrangement() if DEPENDENCE in options.allow else prepared.arrangement
+    if tested and DEPENDENCE in prepared.fit.allow:  # its errors allow for one arrangement only
+        tested = Arrangement.of(prepared.fit.rows, options.time, options.groups, options.coords)
+    harms = focus.judged(prepared, places, symptoms, p_of_plots, tested)
     sure = sorted(
         (harm for harm in harms if harm.p_value <= options.alpha),
         key=lambda harm: (-rank(harm.symptom.severity), harm.p_value),

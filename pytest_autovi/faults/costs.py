@@ -32,7 +32,7 @@ def cost_of(symptom: Symptom, prepared: PreparedFit) -> Cost | None:
     if symptom.lacks is not None:
         return _of_the_mean(symptom, symptom.searched, symptom.lacks, prepared)
     if len(symptom.about):
-        return _of_rows(prepared, symptom.about)
+        return _of_rows(prepared, np.asarray(symptom.about))
     if pattern == DEPENDENCE or (pattern in (HETEROSKEDASTICITY, DISPERSION) and has_coefficients):
         rows = symptom.searched if prepared.fit.n > _ALL_ROWS else np.arange(prepared.fit.n)
         return _of_standard_errors(prepared, rows, clustered=pattern == DEPENDENCE)

@@ -239,7 +239,7 @@ def _measured(prepared: PreparedFit, key: tuple[str, str], lag: int) -> tuple[Fa
         pairs = float(sizes @ (sizes - 1))
         correlation = float((sums @ sums - resid @ resid) / pairs / resid.var())
         text = (
-            "residuals that share a {name:name} have a correlation of {correlation:2} "
+            "residuals with the same {name:name} have a correlation of {correlation:2} "
             "({count:,} groups)"
         )
         effect = Fact("clustered", text, name=name, correlation=correlation, count=len(sizes))

@@ -7,12 +7,13 @@ shows in a plot, and a glaring fan can leave it sound.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 from scipy.special import gammaincc, stdtr
 
 from pytest_autovi.arrays import Floats, Ints, centred, unit_scale
-from pytest_autovi.data.columns import FITTED
+from pytest_autovi.data.columns import FITTED, Variable
 from pytest_autovi.facts import Fact
 from pytest_autovi.faults import costs, mean
 from pytest_autovi.faults.fault import Symptom
@@ -22,14 +23,17 @@ from pytest_autovi.fits.estimates import Estimates, columns_of_coefficient
 from pytest_autovi.lineup.severity import severity_past
 from pytest_autovi.nulls.design import Design
 from pytest_autovi.patterns import (
+    BIAS,
     DEPENDENCE,
     DISPERSION,
     HETEROSKEDASTICITY,
+    INTERACTION,
     NON_LINEARITY,
     OF_THE_MEAN,
     OUTLIERS,
     WEAK,
 )
+from pytest_autovi.views.arrangement import Arrangement
 from pytest_autovi.views.order import even_sample
 from pytest_autovi.views.view import View
 
@@ -38,8 +42,10 @@ _BIAS_MARGIN = 0.5  # in standard errors
 _ERROR_MARGIN = 0.2  # the share by which a standard error is too small
 
 _MOST_CELLS = 30_000_000  # rows times columns, past which the rows are sampled
-_ROWS_PER_KNOT, _MOST_KNOTS = 25, 8
+_ROWS_PER_KNOT, _MOST_KNOTS, _MOST_PRODUCTS = 25, 8, 30
 _REPEATS = 0.98  # the share of a term's variance past which another column only repeats it
+
+Blocks = dict[tuple[str, ...], Floats]  # columns to add, by the views that they are of
 
 
 @dataclass(frozen=True)
@@ -50,19 +56,28 @@ class Harm:
 
 
 def judged(
-    prepared: PreparedFit, places: list[int], symptoms: Sequence[Symptom], p_of_plots: float
+    prepared: PreparedFit,
+    places: list[int],
+    symptoms: Sequence[Symptom],
+    p_of_plots: float,
+    tested: Arrangement,
 ) -> list[Harm]:
-    """Each way in which the coefficients could be spoiled, with p allowing for their number."""
+    """Each way in which the coefficients could be spoiled, with p allowing for their number.
+
+    `tested` is the arrangement whose dependence the stated standard errors must bear.
+    """
     fit = prepared.fit
     assert fit.design is not None
-    most = _MOST_CELLS // (fit.design.matrix.shape[1] + 4 * len(prepared.views))
+    most = _MOST_CELLS // (fit.design.matrix.shape[1] + 4 * len(prepared.views) + _MOST_PRODUCTS)
     rows = even_sample(prepared.order[prepared.kept[prepared.order]], most)
     estimates = Estimates.of(fit, rows)
     estimates = estimates if len(rows) == fit.n else estimates.refitted()
     harms = [
-        *_biased(prepared, estimates, places, symptoms),
-        *_too_narrow(prepared, estimates, places, symptoms),
+        harm
+        for blocks in _mendings(prepared, estimates, places, symptoms)
+        for harm in _biased(prepared, estimates, places, symptoms, blocks)
     ]
+    harms += _too_narrow(prepared, estimates, places, symptoms, tested)
     harms = [replace(harm, p_value=min(harm.p_value * len(harms), 1)) for harm in harms]
     seen = (Harm(p_of_plots, _as_harm(s, prepared, places), s) for s in symptoms)
     return harms + [harm for harm in seen if harm.symptom.severity != WEAK]
@@ -93,15 +108,17 @@ def _as_harm(symptom: Symptom, prepared: PreparedFit, places: list[int]) -> Symp
 
 
 def _biased(
-    prepared: PreparedFit, estimates: Estimates, places: list[int], symptoms: Sequence[Symptom]
+    prepared: PreparedFit,
+    estimates: Estimates,
+    places: list[int],
+    symptoms: Sequence[Symptom],
+    blocks: Blocks,
 ) -> Iterator[Harm]:
-    """Hausman's (1978) test, of the fit against one with a curve in every other column."""
-    blocks = _flexible_terms(prepared, estimates, places, symptoms)
-    if not blocks:
-        return
+    """Hausman's (1978) test, of the fit against one with more columns."""
     mended = estimates.refitted(np.hstack([*blocks.values()]))
-    ways = costs.clusters_of(prepared.arrangement, estimates.rows) or [None]
-    apart = costs.cluster_sums(estimates.scores(places) - mended.scores(places), ways[0])
+    ways = costs.clusters_of(prepared.arrangement, estimates.rows)
+    apart = estimates.scores(places) - mended.scores(places)
+    apart = costs.cluster_sums(apart, ways[0] if ways else None)
     stated = estimates.stated_errors() * math.sqrt(len(estimates.rows) / prepared.fit.n)
     for k, squares in zip(places, np.square(apart).T + 1e-100, strict=True):
         change = float(mended.values[k] - estimates.values[k])
@@ -117,8 +134,8 @@ def _biased(
         if severity != WEAK and len(blocks) > 1:
             alone = {view: estimates.refitted(block).values[k] for view, block in blocks.items()}
             culprit = max(alone, key=lambda view: alone[view] * change)
-        cause = next((s for s in symptoms if _blamed(s) == culprit), None)
-        symptom = cause or _unseen_curve(prepared, culprit[0], estimates.names[k])
+        cause = next((s for s in symptoms if {*_blamed(s)} == {*culprit}), None)
+        symptom = cause or _unseen_term(prepared, culprit, estimates.names[k])
         cost = Cost("mean", text, **moved)
         yield Harm(p_value, replace(symptom, severity=severity, cost=cost), cause)
 
@@ -127,28 +144,45 @@ def _blamed(symptom: Symptom) -> tuple[str | None, ...]:
     return symptom.views if symptom.pattern in OF_THE_MEAN else ()
 
 
-def _unseen_curve(prepared: PreparedFit, name: str, term: str) -> Symptom:
-    view = next(view for view in prepared.views if view.name == name)
+def _unseen_term(prepared: PreparedFit, names: tuple[str, ...], term: str) -> Symptom:
     text = "the model misses part of the effect of {name:name}, and gives that part to {term:name}"
-    remedy = mean.remedy(prepared, view, prepared.order[:0], curved=not view.is_factor)
-    return Symptom(NON_LINEARITY, 0, Fact("confounded", text, name=name, term=term), remedy, name)
+    effect = Fact("confounded", text, name=":".join(names), term=term)
+    if len(names) > 1:
+        remedy = Fact(
+            "product", "a term for {first:name}:{second:name}", first=names[0], second=names[1]
+        )
+        return Symptom(INTERACTION, 0, effect, remedy, names[0])
+    if names[0] not in prepared.fit.X:
+        remedy = Fact("add_column", "adding {name:name} to the model", name=names[0])
+        return Symptom(BIAS, 0, effect, remedy, names[0])
+    view = next(view for view in prepared.views if view.name == names[0])
+    remedy = mean.remedy(prepared, view, prepared.order[:0], curved=True)
+    return Symptom(NON_LINEARITY, 0, effect, remedy, view.name)
 
 
-def _flexible_terms(
+def _mendings(
     prepared: PreparedFit, estimates: Estimates, places: list[int], symptoms: Sequence[Symptom]
-) -> dict[tuple[str, ...], Floats]:
-    """By the views that they are of: a spline or levels of each, and any product that was seen."""
+) -> Iterator[Blocks]:
+    """Ways to mend the mean: the columns that it lacks, a curve in each column, and products."""
     rows, own = estimates.rows, {FITTED, *_own_columns(estimates, places)}
-    views = {view.name: view.take(rows) for view in prepared.views if view.name not in own}
+    by = prepared.arrangement
+    time = [] if by.time is None else [View.of(by.time_name, Variable(by.time))]
+    views = {
+        view.name: view.take(rows) for view in (*time, *prepared.views) if view.name not in own
+    }
     seen = [_blamed(symptom) for symptom in symptoms]
-    blocks: dict[tuple[str, ...], Floats] = {}
+    lines = {name: _basis(view, -1) for name, view in views.items()}
+    curves: Blocks = {}
     for name, view in views.items():
         knots = len(rows) // (_ROWS_PER_KNOT * (1 if (name,) in seen else 2 * len(views)))
-        blocks[name,] = _basis(view, min(knots, _MOST_KNOTS if (name,) in seen else 3))
-    for pair in (tuple(map(str, names)) for names in seen if len(names) == 2):
-        if set(pair) <= views.keys():
-            first, second = (_basis(views[name], -1) for name in pair)
-            blocks[pair] = (first[:, :, None] * second[:, None]).reshape(len(rows), -1)
+        curves[name,] = _basis(view, min(knots, _MOST_KNOTS if (name,) in seen else 3))
+    products: Blocks = {}
+    room = min(len(rows) // _ROWS_PER_KNOT, _MOST_PRODUCTS)
+    pairs = combinations((name for name in views if name in prepared.fit.X), 2)
+    for a, b in sorted(pairs, key=lambda pair: pair not in seen and pair[::-1] not in seen):
+        if (width := lines[a].shape[1] * lines[b].shape[1]) <= room:
+            products[a, b] = (lines[a][:, :, None] * lines[b][:, None]).reshape(len(rows), -1)
+            room -= width
 
     terms = centred(estimates.design.matrix[:, places].T)
 
@@ -156,7 +190,10 @@ def _flexible_terms(
         left = Design(centred(block.T).T).projection().residuals(terms)
         return bool((np.square(left).sum(1) < (1 - _REPEATS) * np.square(terms).sum(1)).any())
 
-    return {key: block for key, block in blocks.items() if not repeats_a_term(block)}
+    lacking: Blocks = {(name,): line for name, line in lines.items() if name not in prepared.fit.X}
+    for blocks in (lacking, curves, products):
+        if kept := {key: block for key, block in blocks.items() if not repeats_a_term(block)}:
+            yield kept
 
 
 def _basis(view: View, knots: int) -> Floats:
@@ -173,12 +210,15 @@ def _basis(view: View, knots: int) -> Floats:
 
 
 def _too_narrow(
-    prepared: PreparedFit, estimates: Estimates, places: list[int], symptoms: Sequence[Symptom]
+    prepared: PreparedFit,
+    estimates: Estimates,
+    places: list[int],
+    symptoms: Sequence[Symptom],
+    tested: Arrangement,
 ) -> Iterator[Harm]:
     """Robust standard errors against the stated ones: by row, or by cluster if there are any."""
     ways: list[Ints | None] = [] if HETEROSKEDASTICITY in prepared.allowed else [None]
-    if DEPENDENCE not in prepared.allowed:
-        ways += costs.clusters_of(prepared.arrangement, estimates.rows)
+    ways += costs.clusters_of(tested, estimates.rows)
     scores, stated = estimates.scores(places), estimates.stated_errors()[places]
     shares = np.square(estimates.design.influence(places))
     for way in ways:
@@ -193,7 +233,7 @@ def _too_narrow(
             term, factor = estimates.names[k], math.sqrt(ratio)
             patterns = (DISPERSION, HETEROSKEDASTICITY, OUTLIERS) if way is None else (DEPENDENCE,)
             cause = next((s for s in symptoms if s.pattern in patterns), None)
-            symptom = cause or _unseen_spread(prepared, term, clustered=way is not None)
+            symptom = cause or _unseen_spread(prepared, term, None if way is None else tested)
             cost = costs.wrong_error(term, factor, clustered=way is not None)
             severity = severity_past(factor - 1, _ERROR_MARGIN)
             yield Harm(p_value, replace(symptom, severity=severity, cost=cost), cause)
@@ -212,9 +252,8 @@ def _p_of_ratio(ratio: float, weights: Floats, sizes: Floats | None) -> float:
     return float(gammaincc(shape, max(shape + (ratio - 1) / scale, 0)))
 
 
-def _unseen_spread(prepared: PreparedFit, term: str, *, clustered: bool) -> Symptom:
-    if clustered:
-        by = prepared.arrangement
+def _unseen_spread(prepared: PreparedFit, term: str, by: Arrangement | None) -> Symptom:
+    if by is not None:
         name = by.groups_name if by.groups is not None else by.time_name
         effect = Fact("of_term", "rows that err together decide {term:name}", term=term)
         remedy = Fact("for_dependence", "clustered or HAC standard errors")

@@ -123,7 +123,8 @@ def places_named(fit: Fit, terms: tuple[str, ...]) -> list[int]:
             f"focus= needs the coefficients of least squares or a GLM, on the rows that they were "
             f"fitted to, and {fit.name} has none. Leave it out."
         )
-    names, places = list(fit.design.coefficients), []
+    names = list(fit.design.coefficients)
+    places: list[int] = []
     for term in terms:
         found = [name for name in names if term in (name, ":".join(factors_of(name)))]
         found = found or [name for name in names if term in columns_in_term(name)]

@@ -73,8 +73,8 @@ def main_coefficients(old: Fit, new: Fit, focus: list[int]) -> tuple[Coefficient
     for k in focus or sorted(surest[:_MAIN_COEFFICIENTS]):
         term = before.names[k]
         new_names = (j for j, name in enumerate(after.names) if name not in before.names)
-        heirs = [j for j in new_names if _columns(after.names[j]) == _columns(term)]
-        heirs = [after.names.index(term)] if term in after.names else heirs
+        heirs = [j for j in new_names if _columns(after.names[j]) & _columns(term)]
+        heirs += [after.names.index(term)] if term in after.names else []
         heir: Any = (None, None, None)
         if len(heirs) == 1:
             heir = float(after.values[heirs[0]]), float(new_errors[heirs[0]]), after.names[heirs[0]]

@@ -53,7 +53,7 @@ def recipe_of(results: Any) -> tuple[Recipe, Scope]:
     # centres a column has used all its values.
     lacking = scope.data.isna().any() & scope.complete.notna().all()
     used = {name for code in (outcome, *sum(terms, ())) for name in names_in(code)}
-    for required in dict.fromkeys([tuple(n for n in scope.data if lacking[n] and n in used), ()]):
+    for required in dict.fromkeys([tuple(n for n in lacking.index[lacking] if n in used), ()]):
         scope = replace(scope, required=required)
         recipe = Recipe(
             _MAKERS[type(model).__name__],

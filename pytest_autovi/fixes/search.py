@@ -128,7 +128,7 @@ class _Search:
             if holds:
                 return self._fix(trial)
             first = first or trial
-        return first and self._fix(first)
+        return self._fix(first) if first else None
 
     def _editable(self) -> dict[str, Variable]:
         """The model's columns, further views and the time; but never the groups, nor the focus."""

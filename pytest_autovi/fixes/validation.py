@@ -42,7 +42,7 @@ class Validation:
             left_out = errors[leverage < EXACT] / (1 - leverage[leverage < EXACT])
             score = -len(errors) * math.log(left_out @ left_out + 1e-300) / 2
             jacobian = _jacobian(outcome / scale, recipe.power)
-            return score + jacobian, errors, np.count_nonzero(leverage > _LONE_LEVERAGE)
+            return score + jacobian, errors, int((leverage > _LONE_LEVERAGE).sum())
 
         before, _, lone_rows = scored(base)
         found = {}

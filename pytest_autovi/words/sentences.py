@@ -147,6 +147,8 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
     "keep that dependence, and it is held to its mean.",
     "no_arrangement": "Dependence is allowed, but without time=, groups= or coords= the nulls take "
     "rows to be independent.",
+    "own_arrangement": "Only the dependence that the fit declares was kept. To hold its standard "
+    "errors to your time=, groups= or coords=, name a term in focus=.",
     "sampling_weights": "Its weights are taken for sampling or class weights, so the fit is held "
     "to its weighted mean.",
     "quasi_likelihood": "The fit is quasi-likelihood, so overdispersion is allowed.",

@@ -5,7 +5,7 @@ import statsmodels.formula.api as smf
 
 from benchmarks import focus
 from benchmarks.kinds import clustered_noise
-from pytest_autovi import CannotCheck, check, from_predictions
+from pytest_autovi import CannotCheck, check, from_predictions, suggest_fix
 
 
 def failures(rng, family, fault, runs):
@@ -77,3 +77,26 @@ def test_an_unknown_term_and_a_model_without_coefficients_are_refused(data):
         check(smf.ols("e ~ z", data).fit(), focus="zz")
     with pytest.raises(CannotCheck, match="needs the coefficients"):
         check(from_predictions(data.e, data.z), focus="z")
+
+
+@pytest.mark.parametrize("option", ["extra", "time"])
+def test_a_trend_that_the_term_stands_in_for_fails_and_is_added_by_the_fix(data, option):
+    data = data.assign(day=np.arange(600), after=np.arange(600) > 300)
+    model = smf.ols("y ~ after", data.assign(y=data.after + data.day / 200 + data.e)).fit()
+    assert check(model, focus="after", **{option: data.day}).findings[0].view == "day"
+    assert suggest_fix(model, focus="after", **{option: data.day}).steps[0] == "a term day"
+
+
+def test_a_product_that_confounds_fails(data, rng):
+    data["x"] = rng.normal(size=600)
+    data["treat"] = data.x * data.z + rng.normal(size=600)
+    model = smf.ols("I(0.4 * x * z + e) ~ treat + x + z", data).fit()
+    assert check(model, focus="treat").findings[0].pattern == "interaction"
+
+
+def test_errors_that_are_clustered_too_finely_are_held_to_the_groups_that_are_given(data, rng):
+    data["y"], data["treat"] = clustered_noise(rng, data.firm.to_numpy()), data.firm % 2
+    fine = {"groups": np.arange(600) % 300}
+    model = smf.ols("y ~ treat", data).fit(cov_type="cluster", cov_kwds=fine)
+    assert check(model, focus="treat", groups=data.firm).findings[0].view == "firm"
+    assert "Only the dependence that the fit declares" in str(check(model, groups=data.firm))

@@ -151,6 +151,7 @@ def test_a_fix_shows_what_it_does_to_the_coefficients(data):
     fix = suggest_fix(smf.ols("logged ~ x + z", data).fit())
     assert fix.coefficients[0].new_term == "np.log(x)"
     assert "The terms in x have changed" in str(fix)
+    assert suggest_fix(smf.ols("product ~ x + z", data).fit()).coefficients[0].after is None
 
 
 def test_robust_errors_are_preferred_to_another_scale():
