@@ -19,6 +19,7 @@ from benchmarks import (
     series,
     study,
     textbook,
+    textbook_kinds,
 )
 from benchmarks.kinds import SEVERAL
 
@@ -30,6 +31,7 @@ _TABLES = {
     "lasting": lambda runs, data: lasting.report(),
     "series": lambda runs, data: series.report(),
     "textbook": lambda runs, data: textbook.causes(),
+    "textbook-kinds": lambda runs, data: textbook_kinds.report(),
     "planted": lambda runs, data: planted.report(),
     "focus": lambda runs, data: focus.report(),
     "fixes": lambda runs, data: textbook.fixes(),
@@ -47,6 +49,7 @@ _TABLES = {
     "allow": lambda runs, data: levels.allowed(runs),
     "amounts": lambda runs, data: levels.amounts(runs),
     "kinds": lambda runs, data: levels.kinds(runs),
+    "more-kinds": lambda runs, data: levels.more_kinds(runs),
     "columns": lambda runs, data: levels.kinds(runs, SEVERAL),
     "drift": lambda runs, data: baselines.drift(runs),
     "no-worse": lambda runs, data: baselines.no_worse(runs),

@@ -23,14 +23,18 @@ _STEADY = {"method": "lbfgs", "max_start_irls": 0, "start_params": [0.5, 0.5, 0.
 _LOG = sm.families.links.Log()
 
 
-def _data(rng: Rng, n: int, bend: float, level: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+def predictors(rng: Rng, n: int, bend: float, level: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
     """A design of two predictors, and the true linear predictor."""
     X = sm.add_constant(rng.normal(size=(n, 2)))
     return X, level + _linear(X, bend)
 
 
 def _linear(X: np.ndarray, bend: float) -> np.ndarray:
-    return X @ [0, 0.5, 0.3] + bend * (X[:, 1].clip(-2.5, 2.5) ** 2 - 1)
+    return X @ [0, 0.5, 0.3] + missing_square(X[:, 1], bend)
+
+
+def missing_square(x: np.ndarray, bend: float) -> np.ndarray:
+    return bend * (x.clip(-2.5, 2.5) ** 2 - 1)
 
 
 def _claims(rng: Rng, mu: np.ndarray, scale: float) -> np.ndarray:
@@ -46,7 +50,7 @@ def _simple(
     draw: Callable[..., Any], fit: Callable[..., Any], level: float = 0.0
 ) -> Callable[..., Case]:
     def make(rng: Rng, n: int, bend: float) -> Case:
-        X, linear = _data(rng, n, bend, level)
+        X, linear = predictors(rng, n, bend, level)
         return {"y": draw(rng, linear), "X": X}, fit
 
     return make
@@ -86,7 +90,7 @@ def _coin(rng: Rng, linear: np.ndarray) -> np.ndarray:
 
 
 def _wls(rng: Rng, n: int, bend: float) -> Case:
-    X, linear = _data(rng, n, bend)
+    X, linear = predictors(rng, n, bend)
     w = rng.lognormal(0, 1, n)
     return {"y": linear + rng.normal(size=n) / np.sqrt(w), "X": X, "w": w}, lambda y, X, w: sm.WLS(
         y, X, w
@@ -94,7 +98,7 @@ def _wls(rng: Rng, n: int, bend: float) -> Case:
 
 
 def _gls(rng: Rng, n: int, bend: float) -> Case:
-    X, linear = _data(rng, n, bend)
+    X, linear = predictors(rng, n, bend)
 
     def covariance(t: np.ndarray) -> np.ndarray:
         return 0.6 ** np.abs(t[:, None] - t)
@@ -105,28 +109,28 @@ def _gls(rng: Rng, n: int, bend: float) -> Case:
 
 
 def _trials(rng: Rng, n: int, bend: float) -> Case:
-    X, linear = _data(rng, n, bend)
+    X, linear = predictors(rng, n, bend)
     trials = rng.integers(1, 20, n)
     wins = rng.binomial(trials, expit(linear))
     return {"y": np.c_[wins, trials - wins], "X": X}, _glm(sm.families.Binomial())
 
 
 def _exposure(rng: Rng, n: int, bend: float) -> Case:
-    X, linear = _data(rng, n, bend, -2)
+    X, linear = predictors(rng, n, bend, -2)
     years = rng.uniform(1, 100, n)
     data = {"y": rng.poisson(years * np.exp(linear)), "X": X, "years": years}
     return data, lambda y, X, years: sm.Poisson(y, X, exposure=years).fit(disp=0)
 
 
 def _mixed(rng: Rng, n: int, bend: float) -> Case:
-    X, linear = _data(rng, n, bend)
+    X, linear = predictors(rng, n, bend)
     group = np.arange(n) % 30
     data = {"y": _normal(rng, linear) + rng.normal(size=30)[group], "X": X, "group": group}
     return data, lambda y, X, group: sm.MixedLM(y, X, group).fit()
 
 
 def _simulated(rng: Rng, n: int, bend: float) -> Case:
-    X, linear = _data(rng, n, bend)
+    X, linear = predictors(rng, n, bend)
     mean, group = X @ [0, 0.5, 0.3], np.arange(n) % 30
     noise = rng.normal(size=(200, n)) + 0.7 * rng.normal(size=(200, 30))[:, group]
     return {
@@ -184,27 +188,41 @@ def _panel(y: np.ndarray, X: np.ndarray, group: np.ndarray, t: np.ndarray) -> pd
     return pd.DataFrame({"y": y, "x1": X[:, 1], "x2": X[:, 2], "group": group, "t": t})
 
 
-def _feols(formula: str, vcov: Any) -> Callable[..., Any]:
+def _feols(formula: str, vcov: Any, maker: str = "feols") -> Callable[..., Any]:
     def fit(**data: np.ndarray) -> Any:
         import pyfixest
 
-        return pyfixest.feols(formula, _panel(**data), vcov)
+        return getattr(pyfixest, maker)(formula, _panel(**data), vcov)
 
     return fit
 
 
-def _panel_ols(effects: str, **cov: Any) -> Callable[..., Any]:
+def _panel_ols(effects: str, kind: str = "PanelOLS", **cov: Any) -> Callable[..., Any]:
     def fit(**data: np.ndarray) -> Any:
-        from linearmodels import PanelOLS
+        import linearmodels
 
         frame = _panel(**data).set_index(["group", "t"])
-        return PanelOLS.from_formula(f"y ~ 1 + x1 + x2 + {effects}", frame).fit(**cov)
+        return (
+            getattr(linearmodels, kind).from_formula(f"y ~ x1 + x2 + {effects}", frame).fit(**cov)
+        )
 
     return fit
+
+
+def _counted_by_group(rng: Rng, n: int, bend: float) -> Case:
+    (X, linear), group = predictors(rng, n, bend, 1), np.arange(n) % 30
+    y = _poisson(rng, linear + 0.3 * rng.normal(size=30)[group])
+    fit = _feols("y ~ x1 + x2 | group", "iid", "fepois")
+    return {"y": y, "X": X, "group": group, "t": np.arange(n) // 30}, fit
+
+
+def _components(y: np.ndarray, X: np.ndarray) -> Any:
+    model = sm.tsa.UnobservedComponents(y, "dconstant", autoregressive=1, exog=X[:, 1:])
+    return model.fit(disp=0, maxiter=200)
 
 
 def _gam(rng: Rng, n: int, bend: float) -> Case:
-    X, linear = _data(rng, n, bend, 1)
+    X, linear = predictors(rng, n, bend, 1)
 
     def fit(y: np.ndarray, X: np.ndarray) -> Any:
         spline = sm.gam.BSplines(X[:, 2:], df=[8], degree=[3], variable_names=["x2"])
@@ -233,7 +251,7 @@ def _share(rng: Rng, linear: np.ndarray) -> np.ndarray:
 
 def _posterior(rng: Rng, n: int, bend: float) -> Case:
     """Draws given each group's estimated effect, beside fitted values that hold those effects."""
-    X, linear = _data(rng, n, bend)
+    X, linear = predictors(rng, n, bend)
     mean, group = X @ [0, 0.5, 0.3], np.arange(n) % (n // 5)
     y = _normal(rng, linear) + rng.normal(size=n // 5)[group]
     precision = 1 + np.bincount(group)
@@ -245,7 +263,7 @@ def _posterior(rng: Rng, n: int, bend: float) -> Case:
 
 def _simulated_series(rng: Rng, n: int, bend: float) -> Case:
     """Whole new series, beside one-step fitted values."""
-    X, linear = _data(rng, n, bend)
+    X, linear = predictors(rng, n, bend)
     mean, noise = X @ [0, 0.5, 0.3], serial_noise(rng, n)
     drawn = mean + np.array([serial_noise(rng, n) for _ in range(199)])
     fitted = mean + 0.6 * np.r_[0, noise[:-1]]
@@ -344,10 +362,16 @@ KINDS: dict[str, Callable[[Rng, int, float], Case]] = {
     "QuantReg at 0.75": _simple(_normal, lambda y, X: sm.QuantReg(y, X).fit(0.75)),
     "feols, group effects": _grouped(_feols("y ~ x1 + x2 | group", "iid")),
     "feols, clustered": _grouped(_feols("y ~ x1 + x2 | t", {"CRV1": "group"})),
-    "PanelOLS, two-way effects": _grouped(_panel_ols("EntityEffects + TimeEffects")),
+    "PanelOLS, two-way effects": _grouped(_panel_ols("1 + EntityEffects + TimeEffects")),
     "PanelOLS, clustered": _grouped(
-        _panel_ols("TimeEffects", cov_type="clustered", cluster_entity=True)
+        _panel_ols("1 + TimeEffects", cov_type="clustered", cluster_entity=True)
     ),
+    "RandomEffects": _grouped(_panel_ols("1", "RandomEffects")),
+    "PooledOLS, clustered": _grouped(
+        _panel_ols("1", "PooledOLS", cov_type="clustered", cluster_entity=True)
+    ),
+    "fepois": _counted_by_group,
+    "UnobservedComponents": _series(_components),
     "predictions, negative binomial": _held_out(_overdispersed, np.exp, "negative binomial", 1),
     "predictions, Tweedie": _held_out(
         lambda rng, v: _claims(rng, np.exp(v), 1.5), np.exp, "tweedie"

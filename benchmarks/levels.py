@@ -10,6 +10,7 @@ import statsmodels.api as sm
 
 from benchmarks.common import Rng, classical_rejects, ols, repeat, share, table
 from benchmarks.kinds import KINDS
+from benchmarks.more_kinds import MORE
 from pytest_autovi import CannotCheck, check, from_predictions
 
 _BEND = 0.5
@@ -196,3 +197,27 @@ def kinds(runs: int, chosen: dict[str, Any] = KINDS) -> None:
         ),
         map(row, chosen),
     )
+
+
+def more_kinds(runs: int) -> None:
+    def row(name: str) -> tuple[str, ...]:
+        make, pattern = MORE[name]
+
+        def model(rng: Rng, n: int, size: float) -> Any:
+            data, fit = make(rng, n, size)
+            return fit(**data)
+
+        def timed(rng: Rng, run: int) -> tuple[float, float]:
+            fitted, start = model(rng, 300, 0), time.perf_counter()
+            return _alarm(fitted, seed=run % 40), time.perf_counter() - start
+
+        def caught(rng: Rng, run: int) -> tuple[bool, bool]:
+            findings = check(model(rng, 800, _BEND)).findings
+            return bool(findings), any(finding.pattern == pattern for finding in findings)
+
+        alarms, seconds = repeat(name, timed, runs).T
+        found = repeat(name + " faulty", caught, runs // 5).T
+        return name, share(alarms), *map(share, found), f"{1000 * np.median(seconds):.1f}"
+
+    head = ("kind", "false alarms, 300 rows", "its fault caught, 800 rows", "and named", "ms")
+    table(f"More kinds ({runs:,} runs, and a fifth for power)", head, map(row, MORE))

@@ -64,7 +64,7 @@ class Gap:
     observed: float
     predicted: float
     # "error" for plain amounts, "rate" where their ratio matters, "coverage" for the share of rows
-    # above a quantile, and "residual" for any other unit.
+    # above a quantile, "events" for censored ones, and "residual" for any other unit.
     measure: str = "error"
 
     @property

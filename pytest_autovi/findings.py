@@ -17,7 +17,7 @@ _nothing = partial(np.empty, (0, 0))
 
 
 class Cost(Fact):
-    """Its `code` says which data it has: "mean", "standard_error", "coverage" or "rows"."""
+    """Its `code` says which data it has: such as "mean" or "standard_error"."""
 
     def __str__(self) -> str:
         return say(self)

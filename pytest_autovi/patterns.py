@@ -8,6 +8,9 @@ HETEROSKEDASTICITY = "heteroskedasticity"
 NON_NORMALITY = "non-normality"
 DISPERSION = "dispersion"
 DEPENDENCE = "dependence"
+NON_PROPORTIONAL_HAZARDS = "non-proportional hazards"
+NON_PROPORTIONAL_ODDS = "non-proportional odds"
+NON_PROPORTIONAL = (NON_PROPORTIONAL_HAZARDS, NON_PROPORTIONAL_ODDS)
 
 # Of a comparison with a baseline.
 WORSE_OVERALL = "worse overall"
@@ -28,6 +31,7 @@ ALLOWABLE = (
     OUTLIERS,
     INTERACTION,
     DEPENDENCE,
+    *NON_PROPORTIONAL,
     BROKEN_INPUT,
 )
 
@@ -44,6 +48,7 @@ EVERYWHERE |= {WORSE_OVERALL, BIASED, WILD_ERRORS, LASTING_LOSS, OVER_LIMIT}
 # The word that joins a pattern to its view, where that isn't "against".
 PREPOSITIONS = {
     DEPENDENCE: "by",
+    **dict.fromkeys(NON_PROPORTIONAL, "for"),
     WORSE_IN_SEGMENT: "of",
     BIASED_IN_SEGMENT: "of",
     LEVEL_GONE: "from",

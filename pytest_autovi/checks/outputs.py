@@ -9,7 +9,7 @@ from pytest_autovi.facts import Fact
 from pytest_autovi.findings import Finding
 from pytest_autovi.lineup.severity import rank
 from pytest_autovi.options import Options
-from pytest_autovi.patterns import BROKEN_INPUT, INPUT_SHIFT, LEVEL_GONE
+from pytest_autovi.patterns import BROKEN_INPUT, INPUT_SHIFT, LEVEL_GONE, NON_PROPORTIONAL
 from pytest_autovi.result import Result
 
 _OF_INPUTS = (BROKEN_INPUT, INPUT_SHIFT, LEVEL_GONE)
@@ -50,6 +50,9 @@ def _merged(results: dict[str, Result], alpha: float, count: int) -> Result:
         return result.passed, -gravest, result.p_value or 1, -size
 
     names = sorted(results, key=standing)
+    names.sort(
+        key=lambda name: all(f.pattern not in NON_PROPORTIONAL for f in results[name].findings)
+    )
     findings: dict[tuple[str, str, str | None], Finding] = {}
     for name in names:
         for finding in results[name].findings:
@@ -57,10 +60,12 @@ def _merged(results: dict[str, Result], alpha: float, count: int) -> Result:
                 FITTED,
                 *OF_PREDICTIONS,
             )
-            output = None if is_shared else name
+            output = None if is_shared or finding.pattern in NON_PROPORTIONAL else name
             findings.setdefault(
                 (finding.pattern, finding.view, output), replace(finding, output=output)
             )
+    # One wrong claim about all classes shows again as a bias in each.
+    ordered = sorted(findings.values(), key=lambda f: f.pattern not in NON_PROPORTIONAL)
     leading = results[names[0]]
     remarks = {note.code: note for note in leading.remarks}
     for name in names[1:]:
@@ -72,7 +77,7 @@ def _merged(results: dict[str, Result], alpha: float, count: int) -> Result:
         leading,
         alpha=alpha,
         p_value=min(count * min(p_values), 1.0) if p_values else None,
-        findings=tuple(findings.values())[:_MOST_FINDINGS],
+        findings=tuple(ordered[:_MOST_FINDINGS]),
         remarks=tuple(remarks.values()),
         output=names[0],
         outputs=results,

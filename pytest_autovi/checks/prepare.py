@@ -80,7 +80,7 @@ def prepare(fit: Fit, options: Options) -> tuple[PreparedFit, list[Fact]]:
             )
         notes.append(Fact("no_arrangement"))
 
-    axis = fit.fitted if residuals.axis is None else residuals.axis
+    axis = next(v for v in (fit.axis, residuals.axis, fit.fitted) if v is not None)
     # Without a slope, fitted values differ only by rounding, and that has no pattern to show.
     if abs(axis[0] - axis[-1]) < 1e-9 * rms(fit.resid) and np.ptp(axis) < 1e-10 * np.ptp(outcome):
         axis = np.full(fit.n, axis.mean())

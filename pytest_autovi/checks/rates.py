@@ -24,6 +24,8 @@ def row_sds(prepared: PreparedFit, reported: Sequence[Symptom]) -> Floats | None
     if fit.y is None or any(symptom.pattern not in OF_THE_MEAN for symptom in reported[:1]):
         return None
     weights = np.ones(fit.n) if fit.weights is None else fit.weights
+    if fit.is_censored and residuals.design:
+        return residuals.design.scale
     if fit.family and fit.family.is_count and fit.errors is None:
         mu = fit.fitted.clip(1e-12)
         return np.asarray(np.sqrt(fit.family.estimated(fit.y, mu, weights).variance(mu) / weights))

@@ -15,6 +15,7 @@ from pytest_autovi.checks.verdict import conclude, focused, plotted_severity
 from pytest_autovi.detectors.detector import Detector
 from pytest_autovi.detectors.plots import ResidualPlots
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.facts import Fact
 from pytest_autovi.faults import fragile
 from pytest_autovi.faults.costs import cost_of
 from pytest_autovi.faults.fault import Fault, Symptom
@@ -31,6 +32,7 @@ from pytest_autovi.lineup.max_t import max_t
 from pytest_autovi.lineup.severity import rank
 from pytest_autovi.nulls.sample import NullModel
 from pytest_autovi.options import Options
+from pytest_autovi.patterns import OF_THE_MEAN
 from pytest_autovi.result import Result
 from pytest_autovi.vision.network import network
 
@@ -63,7 +65,7 @@ def check(
         `Fit`, such as `from_predictions` gives
     alpha : how often a correct model may fail
     allow : patterns to accept: "non-normality", "heteroskedasticity", "dispersion", "outliers",
-        "interaction", "dependence"
+        "interaction", "dependence", "non-proportional hazards", "non-proportional odds"
     against : "auto" for the fitted values and each predictor, or the names of the views
     extra : a mapping or frame of further views
     time, groups, coords : how the rows are arranged, to test for dependence or to allow it. One
@@ -137,6 +139,11 @@ def _lineups(
     return plots, [main, *others], [fault for fault, test in tests for _ in test.weights]
 
 
+def _own_remedy(symptom: Symptom, fit: Fit) -> Fact:
+    key = symptom.view if symptom.pattern in OF_THE_MEAN else symptom.pattern
+    return fit.remedies.get(key or "", symptom.remedy)
+
+
 def _check_one(fit: Fit, options: Options) -> Result:
     places = places_named(fit, options.focus) if options.focus else []
     prepared, notes = prepare(fit, options)
@@ -154,7 +161,9 @@ def _check_one(fit: Fit, options: Options) -> Result:
         # A pattern that the network rates as large enough fails, even if no fault measures it well.
         seen = min(plotted_severity(outcome, len(views), fit.n), options.min_severity, key=rank)
         symptoms = [replace(likeliest, severity=max(likeliest.severity, seen, key=rank)), *others]
-        symptoms = [replace(s, cost=cost_of(s, prepared)) for s in symptoms]
+        symptoms = [
+            replace(s, cost=cost_of(s, prepared), remedy=_own_remedy(s, fit)) for s in symptoms
+        ]
 
     p_value = None
     if places:
@@ -180,7 +189,7 @@ def _check_one(fit: Fit, options: Options) -> Result:
         n=fit.n,
         n_dropped=fit.rows.dropped,
         model=fit.name,
-        metrics=metrics_of(fit),
+        metrics=None if fit.is_censored else metrics_of(fit),
     )
     if result.passed:
         require_something_checked(prepared, options.alpha)

@@ -33,6 +33,10 @@ def cost_of(symptom: Symptom, prepared: PreparedFit) -> Cost | None:
         return _of_the_mean(symptom, symptom.searched, symptom.lacks, prepared)
     if len(symptom.about):
         return _of_rows(prepared, np.asarray(symptom.about))
+    if symptom.effect.code == "serial" and not has_coefficients:
+        share, lag = 1 - math.sqrt(1 - symptom.effect.correlation**2), symptom.effect.lag
+        text = "using the error at lag {lag} would take about {share:%} off the one-step RMSE"
+        return Cost("mean", text, share=share, lag=lag)
     if pattern == DEPENDENCE or (pattern in (HETEROSKEDASTICITY, DISPERSION) and has_coefficients):
         rows = symptom.searched if prepared.fit.n > _ALL_ROWS else np.arange(prepared.fit.n)
         return _of_standard_errors(prepared, rows, clustered=pattern == DEPENDENCE)
@@ -56,7 +60,9 @@ def _of_the_mean(symptom: Symptom, rows: Ints, lacks: Floats, prepared: Prepared
             moved = _most_moved(before, after.values - before.values, others)
     else:
         observed, predicted, measure = prepared.measured
-        is_plain = measure != "coverage" and (fit.held_out or fit.unit == "residual")
+        is_plain = measure in ("error", "rate", "residual") and (
+            fit.held_out or fit.unit == "residual"
+        )
         plain = (observed - predicted if is_plain else prepared.errors)[rows]
         design = Design(np.column_stack([np.ones(len(rows)), lacks]))
         errors, leverage = (

@@ -129,7 +129,8 @@ def _curve(left: Leftover, terms: AddedTerms, k: int, is_line: bool) -> Leftover
     profile = profile_of(view.take(rows), winsorised(prepared.errors[rows]))
     trend = trend_of(profile, 1 if is_line and profile.apart is None else None)
     assert trend is not None
-    has_line = not prepared.fit.held_out and view.name in (FITTED, *prepared.fit.X)
+    fit = prepared.fit  # a view with a remedy of its own, as an instrument has, is no term
+    has_line = not fit.held_out and view.name in {FITTED, *fit.X} - fit.remedies.keys()
     if trend.degree == 1 and has_line and not is_line and np.count_nonzero(profile.rows) > 2:
         trend = replace(trend_of(profile, 2) or trend, degree=2)
     pattern, effect = _described(prepared, view, trend)

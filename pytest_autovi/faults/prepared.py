@@ -73,6 +73,8 @@ class PreparedFit:
             return (fit.outcome > fit.fitted) * 1.0, np.full(fit.n, 1 - fit.quantile), "coverage"
         if fit.y is None:
             return fit.resid, np.zeros(fit.n), "residual"
+        if fit.is_censored:
+            return fit.y, fit.fitted, "events"
         mean = fit.fitted if self.residuals.axis is None else self.residuals.axis
         # A ratio says more than a difference where outcomes vary by as much as their mean.
         is_rate = self.residuals.rate_margin is not None and (

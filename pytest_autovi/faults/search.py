@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from pytest_autovi.facts import Fact
 from pytest_autovi.faults import (
+    constancy,
     dependence,
     dispersion,
     interaction,
@@ -30,6 +31,7 @@ FAULTS: list[Fault] = [
     zeros,
     mean,
     rate,
+    constancy,
     dependence,
     spread,
     shape,

@@ -51,6 +51,18 @@ class Regression:
     inverse_link: Callable[[Floats], tuple[Floats, Floats]] | None = None  # the mean, its slope
 
 
+@dataclass(frozen=True, eq=False)
+class Constancy:
+    """The claim that each coefficient is the same in every part: of time, or of a scale."""
+
+    pattern: str
+    coefficients: dict[str, float]
+    scores: Floats  # (rows, coefficients, df) of their changing, less the model's own scores
+    by_part: Callable[[int], dict[str, tuple[float, float]]]  # one's estimates, with their SEs
+    what: str  # a coefficient is, such as "log hazard ratio"
+    remedy: str  # a template, which may use {name}
+
+
 class ErrorModel(Protocol):
     """What a model assumes about its errors."""
 
@@ -77,6 +89,7 @@ class Fit:
     family : the outcome's distribution about `fitted`; residuals are then made from `y`
     quantile : the quantile of `y` that `fitted` is, if it isn't the mean
     errors : an `ErrorModel`, where `nulls`, `family` and `quantile` don't say enough
+    axis : what to plot against in place of `fitted`, where that shares the outcome's error
     held_out : whether the model was fitted to other rows
     refit : a function from row positions to the `Fit` of those rows; `boot_draws` needs it
     name, target, unit : what reports call the model, its outcome and its residuals
@@ -96,6 +109,10 @@ class Fit:
     held_out: bool = False
     refit: "Callable[[Ints], Fit] | None" = None
     regression: Regression | None = None
+    axis: Floats | None = None
+    constancy: Constancy | None = None
+    remedies: dict[str, Fact] = field(default_factory=dict)  # by pattern, or by a wrong mean's view
+    is_censored: bool = False  # so that `fitted` is the events expected by each row's own time
     name: str = "custom fit"
     target: str | None = None
     unit: str = "residual"

@@ -24,25 +24,30 @@ KINDS = {
         ("statsmodels", "quantile", "QuantReg"),
         ("statsmodels", "zero_modified", "ZeroInflatedPoisson ZeroInflatedNegativeBinomialP"),
         ("statsmodels", "zero_modified", "HurdleCountModel"),
-        ("statsmodels", "state_space", "ARIMA SARIMAX"),
+        ("statsmodels", "state_space", "ARIMA SARIMAX UnobservedComponents"),
+        ("statsmodels", "smoothing", "ETSModel"),
+        ("statsmodels", "cox", "PHReg"),
+        ("statsmodels", "classes", "MNLogit OrderedModel"),
+        ("statsmodels", "instruments", "IV2SLS"),
+        ("statsmodels", "mixed_glm", "BinomialBayesMixedGLM PoissonBayesMixedGLM"),
         ("statsmodels", "autoregression", "AutoReg GLSAR"),
-        ("pyfixest", "pyfixest", "Feols"),
-        ("linearmodels", "linearmodels", "PanelOLS"),
+        ("pyfixest", "pyfixest", "Feols Feiv Fepois"),
+        ("linearmodels", "linearmodels", "PanelOLS PooledOLS RandomEffects FirstDifferenceOLS"),
+        ("linearmodels", "instruments", "IV2SLS IVLIML IVGMM"),
+        ("lifelines", "lifelines", "CoxPHFitter WeibullAFTFitter"),
+        ("lifelines", "lifelines", "LogNormalAFTFitter LogLogisticAFTFitter"),
     ]
     for name in names.split()
 }
 
 HELD_OUT_ROUTE = "Pass held-out rows: check(model, X_test, y_test)."
 _OTHER_ROUTES = (
-    "Check its held-out predictions with from_predictions, or simulate outcomes from it and use "
-    "from_simulations."
+    "Simulate outcomes from it and use from_simulations. Or, if it predicts the outcome's mean, as "
+    "no model with instruments or censoring does, give held-out predictions to from_predictions."
 )
-_CLASSES_ROUTE = "Give its held-out probabilities to from_predictions, with family='multinomial'."
 _REFUSED = {
     "RLM": "a robust regression, which expects outliers of no stated kind. Hold it to a baseline "
     "instead: assert_residuals_no_worse(from_predictions(y, predictions)).",
-    "MNLogit": f"a classifier. {_CLASSES_ROUTE}",
-    "OrderedModel": f"a classifier. {_CLASSES_ROUTE}",
 }
 
 _registered: dict[type, Callable[[Any, Any, Any], Fit]] = {}
@@ -51,6 +56,7 @@ _registered: dict[type, Callable[[Any, Any, Any], Fit]] = {}
 def register(kind: type, adapter: Callable[[Any, Any, Any], Fit]) -> None:
     """Teach every check a class of model. `adapter(model, X, y)` gives its `Fit`.
 
+    For a statsmodels result, `kind` may be its own class, its wrapper's or its model's.
     `X` and `y` are None unless the check was given them.
     """
     _registered[kind] = adapter
@@ -76,22 +82,24 @@ def as_fits(model: Any, X: Any = None, y: Any = None, family: str | None = None)
         if family and family != MULTINOMIAL:
             _with_family(model.joint or next(iter(model.parts().values())), family)
         return model
-    if adapter := _registered.get(type(model)):
-        return _with_family(adapter(model, X, y), family)
+    for part in (model, getattr(model, "_results", None), getattr(model, "model", None)):
+        for kind in type(part).__mro__:
+            if kind in _registered:
+                return _with_family(_registered[kind](model, X, y), family)
     try:
         return _from_library(model, X, y, family)
     except (CannotCheck, MemoryError):
         raise
     except Exception as error:  # other libraries' objects come in more states than can be listed
         raise CannotCheck(
-            f"This {type(model).__name__} can't be read ({type(error).__name__}: {error}). If it "
-            "is fitted, check its held-out predictions with from_predictions(y, predictions, X=X)."
+            f"This {type(model).__name__} can't be read ({type(error).__name__}: {error}). Is it "
+            f"fitted? {_OTHER_ROUTES}"
         ) from error
 
 
 def _from_library(model: Any, X: Any, y: Any, family: str | None) -> Fit | Several:
     packages = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
-    for package in ("statsmodels", "pyfixest", "linearmodels"):
+    for package in dict.fromkeys(package for package, _ in KINDS):
         if package in packages:
             return _from_package(package, model, X, y, family)
     name = type(model).__name__
@@ -108,16 +116,16 @@ def _from_library(model: Any, X: Any, y: Any, family: str | None) -> Fit | Sever
     return _adapter("estimators").held_out(model, X, y, family)  # type: ignore[no-any-return]
 
 
-def _from_package(package: str, results: Any, X: Any, y: Any, family: str | None) -> Fit:
+def _from_package(package: str, results: Any, X: Any, y: Any, family: str | None) -> Fit | Several:
     results = getattr(results, "_results", results)  # statsmodels' wrapper only adds pandas labels
-    if hasattr(results, "fit") and not hasattr(results, "params"):
+    if package != "lifelines" and hasattr(results, "fit") and not hasattr(results, "params"):
         raise CannotCheck(f"This {type(results).__name__} isn't fitted. Pass model.fit().")
-    kind = type(getattr(results, "model", results)).__name__
+    kind = type(results if package == "lifelines" else getattr(results, "model", results)).__name__
     if (package, kind) not in KINDS:
         raise CannotCheck(f"{kind} is {_REFUSED.get(kind, f'not supported. {_OTHER_ROUTES}')}")
     adapter = _adapter(KINDS[package, kind])
     if X is None and y is None:
-        return _with_family(adapter.in_sample(results), family)
+        return as_fits(adapter.in_sample(results), family=family)
     return adapter.held_out(results, X, y, family)  # type: ignore[no-any-return]
 
 

@@ -38,6 +38,11 @@ class SeveralOutputs(CannotCheck):
 def one_of(fit: Fit | Several, output: str | None, outputs: tuple[str, ...]) -> Fit:
     """What a comparison takes. `output` is one of the baseline's `outputs`, if it has several."""
     parts = fit.compared() if isinstance(fit, Several) else {fit.name: fit}
+    if any(part.is_censored for part in parts.values()):
+        raise CannotCheck(
+            "A survival model has no errors to hold to a baseline. Compare its predicted chances "
+            "of an event by a set time, on rows that were followed that long."
+        )
     if output is None:
         if len(parts) > 1:
             raise SeveralOutputs(tuple(parts))

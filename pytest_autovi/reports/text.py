@@ -21,6 +21,8 @@ from pytest_autovi.patterns import (
     LASTING_LOSS,
     LEVEL_GONE,
     NON_NORMALITY,
+    NON_PROPORTIONAL_HAZARDS,
+    NON_PROPORTIONAL_ODDS,
     OUTLIERS,
     OVER_LIMIT,
 )
@@ -64,6 +66,8 @@ _ACCEPTING = {
     OUTLIERS: "such rows",
     INTERACTION: "interactions",
     DEPENDENCE: "dependent rows",
+    NON_PROPORTIONAL_HAZARDS: "an average hazard ratio",
+    NON_PROPORTIONAL_ODDS: "an average odds ratio",
 }
 
 
@@ -224,11 +228,11 @@ def ways_out(result: Result, interface: Interface = "python") -> list[str]:
             how = f"allow={quoted if len(patterns) == 1 else f'[{quoted}]'}"
             *others, last = (_ACCEPTING[pattern] for pattern in patterns)
             what = f"{', '.join(others)} and {last}" if others else last
-            lines.append(
-                f"To accept {what}: {how if is_python else '--allow ' + ','.join(patterns)}."
-            )
+            how = how if is_python else f"--allow {shlex.quote(','.join(patterns))}"
+            lines.append(f"To accept {what}: {how}.")
         how = "assert_residuals_no_worse" if is_python else "autovi baseline, then autovi no-worse"
-        lines.append(f"To fail only if it gets worse, hold it to a baseline: {how}.")
+        if result.metrics:
+            lines.append(f"To fail only if it gets worse, hold it to a baseline: {how}.")
     return lines
 
 

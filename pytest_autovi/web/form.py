@@ -6,7 +6,7 @@ from typing import Any
 from shiny import ui
 
 from pytest_autovi.options import FAMILIES
-from pytest_autovi.patterns import ALLOWABLE, BROKEN_INPUT, SEVERITIES
+from pytest_autovi.patterns import ALLOWABLE, BROKEN_INPUT, NON_PROPORTIONAL, SEVERITIES
 from pytest_autovi.reports import html
 from pytest_autovi.web.uploads import MAX_MEGABYTES
 
@@ -138,7 +138,10 @@ _CHECK = _step(
             _NOT_LINEUP,
             _row(_picker("time"), _picker("groups")),
             ui.input_checkbox_group(
-                "allow", LABELS["allow"], [p for p in ALLOWABLE if p != BROKEN_INPUT], inline=True
+                "allow",
+                LABELS["allow"],
+                [p for p in ALLOWABLE if p not in (BROKEN_INPUT, *NON_PROPORTIONAL)],
+                inline=True,
             ),
             ui.input_checkbox_group("categories", "Categories, though numbers", [], inline=True),
             _row(

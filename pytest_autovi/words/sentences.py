@@ -75,6 +75,10 @@ def _gap(gap: Gap, *, short: bool = False) -> str:
             if short
             else f"the {asked} quantile covers {covered} of outcomes {place}"
         )
+    if gap.measure == "events":
+        times = number(gap.observed / gap.predicted if gap.predicted else math.inf, 2)
+        place = place if gap.region else "overall"
+        return f"{times}x {place}" if short else f"events are {times}x as many as expected {place}"
     if gap.measure == "residual":
         return (
             f"{'' if short else 'residuals average '}{number(gap.size)} "
@@ -151,6 +155,12 @@ _NOTES: dict[str, str | Callable[[Fact], str]] = {
     "errors to your time=, groups= or coords=, name a term in focus=.",
     "sampling_weights": "Its weights are taken for sampling or class weights, so the fit is held "
     "to its weighted mean.",
+    "hazards": "Censoring is allowed for. The form of each covariate and the constancy of its "
+    "effect were checked, but not the shape of the baseline hazard.",
+    "instruments": "Its errors are held to the instruments and the exogenous columns. No check can "
+    "show that an instrument is valid.",
+    "given_effects": "Rows are judged given their groups' effects, so a fault in a column that is "
+    "set by group may not show.",
     "quasi_likelihood": "The fit is quasi-likelihood, so overdispersion is allowed.",
     "variance_only": "The family gives only a variance function, so the fit is held to its mean.",
     "not_counts": "The outcomes aren't whole counts, so the model is held to its mean.",

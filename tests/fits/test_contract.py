@@ -6,13 +6,28 @@ import numpy as np
 import pytest
 
 from benchmarks.kinds import KINDS, SEVERAL
+from benchmarks.more_kinds import MORE
 from pytest_autovi import Baseline, Fit, check, check_no_worse
 from pytest_autovi.fits import registry
 from pytest_autovi.fits.registry import as_fit
 from tests.simulated import holds_level
 
 # The others take so long to fit that only the benchmark measures their false alarms closely.
-SLOW = ("ARIMA", "SARIMAX", "Mixed", "Zero", "Hurdle", "GEE", "feols", "Panel", "GLS,", "Beta")
+SLOW = (
+    "ARIMA",
+    "SARIMAX",
+    "Mixed",
+    "Zero",
+    "Hurdle",
+    "GEE",
+    "fe",
+    "Panel",
+    "Pooled",
+    "Random",
+    "Unobserved",
+    "GLS,",
+    "Beta",
+)
 OF_THE_MEAN = ("non-linearity", "bias")
 
 EVERY = KINDS | SEVERAL
@@ -27,9 +42,11 @@ def model_of(kind, rng, n, bend=0.0):
 
 
 def test_every_registered_kind_is_among_those_tested(rng):
-    models = [model_of(kind, rng, 150) for kind in KINDS]
+    cases = [make(rng, 150, 0) for make in (*KINDS.values(), *(make for make, _ in MORE.values()))]
+    models = [fit(**data) for data, fit in cases]
     tested = {type(getattr(model, "model", model)).__name__ for model in models}
-    assert {name for _, name in registry.KINDS} <= tested
+    # lifelines' models come as fits, and only where it is installed.
+    assert {name for package, name in registry.KINDS if package != "lifelines"} <= tested
 
 
 @with_several_columns_too

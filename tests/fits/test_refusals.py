@@ -38,7 +38,7 @@ def emptied():
         (lambda: [sm.OLS(np.c_[y, y], X).fit()], "several outputs"),
         (lambda: [sm.RLM(y, X).fit()], "RLM is a robust"),
         (
-            lambda: [sm.tsa.UnobservedComponents(y, "llevel").fit(disp=0)],
+            lambda: [sm.RecursiveLS(y, X).fit()],
             "not supported.*from_simulations",
         ),
         (

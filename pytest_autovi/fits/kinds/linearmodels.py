@@ -1,4 +1,4 @@
-"""linearmodels' `PanelOLS`, whose entity and time effects are absorbed."""
+"""linearmodels' panel models. Entity and time effects are absorbed, whitened or differenced."""
 
 from typing import Any
 
@@ -22,42 +22,60 @@ def in_sample(results: Any) -> Fit:
     entities, times = (
         codes_of(ids.ravel()) for ids in (model.exog.entity_ids, model.exog.time_ids)
     )
-    absorbed = [entities] if model.entity_effects else []
-    absorbed += [times] if model.time_effects else []
-    if model.other_effects:
-        absorbed += map(codes_of, model._other_effect_cats.values2d.T)
-    y, resid = model.dependent.values2d[:, 0], results.idiosyncratic.to_numpy()[:, 0]
-    weights = model.weights.values2d[:, 0]
-    root = np.sqrt(weights) if np.ptp(weights) else None
-    exog, given = model.exog.dataframe[params.index], len(model.not_null)
-    kept = np.flatnonzero(model.not_null)
+    name, exog = type(model).__name__, model.exog.dataframe[params.index]
+    y, weights = model.dependent.values2d[:, 0], model.weights.values2d[:, 0]
+    given, kept = len(model.not_null), np.flatnonzero(model.not_null)
     rows = Rows(given, kept if len(kept) == len(y) else None, exog.index, given - len(y))
+    panel = Arrangement(time=times * 1.0, groups=entities, groups_name="entity")
+    X = stored.predictors({str(k): v.to_numpy() for k, v in exog.items()}, {}, rows)
+    fields = {"X": X, "rows": rows, **_declared(results, panel)}
+    fields |= {"name": name, "target": str(model.dependent.vars[0])}
+
+    if name in ("RandomEffects", "FirstDifferenceOLS"):
+        last_step, fitted = results._deferred_cov.__self__, exog.to_numpy() @ params.to_numpy()
+        resid = last_step._y[:, 0] - last_step._x @ params.to_numpy()
+        if name == "FirstDifferenceOLS":  # each difference stands with its later row
+            later = exog.index.get_indexer(results.resids.index)
+            fields |= _declared(results, panel.take(later))
+            fields |= {"rows": rows.take(later), "X": {k: v.take(later) for k, v in X.items()}}
+            y, fitted = y[later], y[later] - results.resids.to_numpy()
+            fields["axis"] = last_step._x @ params.to_numpy()
+        design = Design(last_step._x, coefficients=params.to_dict())
+        return least_squares_fit(fitted, resid, design, y=y, unit="whitened residual", **fields)
+
+    absorbed = [entities] if getattr(model, "entity_effects", False) else []
+    absorbed += [times] if getattr(model, "time_effects", False) else []
+    if getattr(model, "other_effects", False):
+        absorbed += map(codes_of, model._other_effect_cats.values2d.T)
+    resid, root = (
+        results.idiosyncratic.to_numpy()[:, 0],
+        np.sqrt(weights) if np.ptp(weights) else None,
+    )
     return least_squares_fit(
         y - resid,
         resid if root is None else resid * root,
         Design(exog.to_numpy(np.float64), root, tuple(absorbed), params.to_dict()),
         y=y,
-        X=stored.predictors({str(k): v.to_numpy() for k, v in exog.items()}, {}, rows),
         weights=None if root is None else weights,
-        name="PanelOLS",
         regression=Regression(lambda: results.std_errors),
-        target=str(model.dependent.vars[0]),
         unit="residual" if root is None else "weighted residual",
-        rows=rows,
-        **_declared(results, Arrangement(time=times * 1.0, groups=entities, groups_name="entity")),
+        **fields,
     )
 
 
 def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:
     """New rows of the same entities, indexed by entity and time."""
     model, names = results.model, list(results.params.index)
-    if model.time_effects or model.other_effects:
-        raise CannotCheck("New rows have no time effects yet. Check this PanelOLS in sample.")
+    name = type(model).__name__
+    if name == "FirstDifferenceOLS" or any(
+        getattr(model, k, 0) for k in ("time_effects", "other_effects")
+    ):
+        raise CannotCheck(f"This {name} can't predict new rows' levels. Check it in sample.")
     if not isinstance(X, pd.DataFrame) or X.index.nlevels != 2:
         raise CannotCheck("X must be a frame whose index holds the entity and the time.")
     by_formula = {"data": X} if model.formula else {"exog": by_name(X, names).set_axis(X.index)}
     new_rows.require_same_scale(model.dependent.vars[0], {}, model.dependent.values2d, X, y)
-    effects = results.estimated_effects.iloc[:, 0].groupby(level=0).mean()
+    effects = results.estimated_effects.iloc[:, 0].fillna(0).groupby(level=0).mean()
     predictions = results.predict(**by_formula).iloc[:, 0].reindex(X.index)
     predictions += effects.reindex(X.index.get_level_values(0)).to_numpy()
     # An entity's rows share the error in its estimated effect.
@@ -66,7 +84,7 @@ def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:
         Family.named(family) if family else None,
         X[stored.columns_used(names, dict(X))],
     )
-    fit = predictions_fit(y, predictions, features, chosen, "PanelOLS, held out", **claims)
+    fit = predictions_fit(y, predictions, features, chosen, f"{name}, held out", **claims)
     return fit.arranged(Arrangement(groups=codes_of(fit.rows.labels.codes[0])))
 
 

@@ -1,4 +1,4 @@
-"""ARIMA and SARIMAX, by their one-step innovations."""
+"""ARIMA, SARIMAX and UnobservedComponents, by their one-step innovations."""
 
 from typing import Any
 
@@ -47,8 +47,11 @@ def _innovations(results: Any, *, held_out: bool, names: list[str] | None = None
     terms = []
     if not held_out:
         # Each fitted value holds earlier innovations, which tilts the plot as fitting a slope does.
-        terms = [fitted[kept] - fitted[kept].mean(), *model._trend_data[kept].T]
-        steps = model.k_diff if not model.simple_differencing else 0
+        terms = [fitted[kept] - fitted[kept].mean(), np.ones(len(kept))]
+        steps = 0
+        if hasattr(model, "k_diff"):
+            terms[1:] = model._trend_data[kept].T
+            steps = model.k_diff if not model.simple_differencing else 0
         terms += [np.diff(exog, steps, axis=0, prepend=exog[:1].repeat(steps, 0))[kept]]
     design = Design(np.column_stack([np.empty((len(kept), 0)), *terms]))
     resid = results.standardized_forecasts_error[0, kept]

@@ -32,7 +32,7 @@ def common(results: Any, names: Sequence[str] | None = None) -> dict[str, Any]:
     kept = np.delete(np.arange(n + dropped), np.asarray(missing, np.intp)) if dropped else None
     rows = Rows(n + dropped, kept, model.data.row_labels, dropped)
     design = dict(zip(names or column_names(model), model.exog.T, strict=False))
-    named = isinstance(model.endog_names, str) and rows.labels is not None
+    named = isinstance(getattr(model, "endog_names", None), str) and rows.labels is not None
     return {
         "rows": rows,
         "X": predictors(design, stored_frame(model), rows, model),
