@@ -49,7 +49,8 @@ class ScoreTests(Detector):
 
 def _by_column(prepared: PreparedFit) -> tuple[dict[str, list[int]], Floats]:
     """The places of each column's coefficients; and the scores of the independent parts."""
-    claim, places = prepared.fit.constancy, {}
+    claim = prepared.fit.constancy
+    places: dict[str, list[int]] = {}
     assert claim is not None
     for k, name in enumerate(claim.coefficients):
         own = [column for column in prepared.fit.X if column in columns_of_coefficient(name)]
@@ -102,6 +103,9 @@ def explain(left: Leftover) -> Explanation | None:
         )
         off = max(abs(low - value), abs(high - value))
         text = "the model's one figure, {before:2}, is off by up to {off:2}"
+        text = (
+            text if value else "the model's hazard is off by up to {off:2} in logs, for each unit"
+        )
         symptom = Symptom(
             claim.pattern,
             divergence * len(left.rows) / left.prepared.fit.n,

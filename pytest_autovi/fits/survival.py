@@ -19,6 +19,7 @@ from pytest_autovi.views.view import View
 from pytest_autovi.wording import number
 
 _PERIODS, _NEWTON_STEPS, _FEWEST_EVENTS = 3, 8, 8
+_MOST_TIED = 0.25  # past this, the bias of a partial likelihood shows as a curve
 
 
 class RiskSets:
@@ -43,7 +44,8 @@ class RiskSets:
         order, ties = np.argsort(self._moment, kind="stable"), np.bincount(self._moment)
         place = np.empty(len(order))
         place[order] = np.arange(len(order)) - np.repeat(np.cumsum(ties) - ties, ties)
-        self._gone = place / ties[self._moment]  # the share of those that tie who have left
+        self._ties = ties[self._moment]
+        self._gone = place / self._ties  # the share of those that tie who have left
 
     def sums(self, values: Floats) -> Floats:
         """Over each event's risk set."""
@@ -53,6 +55,11 @@ class RiskSets:
         at_risk = np.cumsum((ends - starts)[::-1])[::-1][1:]
         tied = np.bincount(self._moment, values[self.event], self._count)
         return np.asarray(at_risk[self._moment] - self._gone * tied[self._moment])
+
+    def tied_share(self) -> float:
+        """Of those at risk of an event, the mean share that have theirs at the same time."""
+        at_risk = self.sums(np.ones(len(self.time))) + self._gone * self._ties
+        return float(np.mean((self._ties - 1) / at_risk))
 
     def expected(self, risk: Floats) -> Floats:
         """Each row's events by its own time, with the baseline hazard that fits best."""
@@ -71,6 +78,12 @@ class RiskSets:
 
 
 def cox_fit(sets: RiskSets, design: Design, linear: Floats, **fields: Any) -> Fit:
+    if (tied := sets.tied_share()) > _MOST_TIED:
+        raise CannotCheck(
+            f"Times are so coarse that a typical event ties with {tied:.0%} of the rows at risk, "
+            "which biases a Cox model. Fit one row for each subject and interval, as a binomial "
+            "GLM with the CLogLog link and a term for the interval."
+        )
     risk = np.exp(centred(linear))
     constancy = _constancy(sets, design, risk, is_cox=True)
     return _fit(sets.event, sets.expected(risk), design, linear, constancy, fields)

@@ -100,7 +100,7 @@ def test_lifelines_needs_its_frame_and_agrees_with_statsmodels():
         "time ~ karno + trt", data, status=data.status, strata=data.celltype, ties="efron"
     )
     assert as_fit(model, data).resid == pytest.approx(as_fit(theirs.fit()).resid, abs=1e-3)
-    for given in ((), (data[:100],)):
+    for given in ((), (data[:100],), (data.assign(karno=2 * data.karno),)):
         with pytest.raises(CannotCheck, match="Give the frame that it was fitted to"):
             check(model, *given)
 
@@ -139,3 +139,18 @@ def test_register_takes_a_results_class_its_wrapper_or_its_model(rng, monkeypatc
     results = sm.RLM(rng.normal(size=100), sm.add_constant(rng.normal(size=100))).fit()
     register(named(results), lambda r, X, y: from_predictions(r.model.endog, r.fittedvalues))
     assert check(results).n == 100
+
+
+def test_times_too_coarse_for_a_cox_model_are_refused(rng):
+    x = rng.normal(size=(500, 1))
+    with pytest.raises(CannotCheck, match="Times are so coarse"):
+        check(sm.PHReg(np.ceil(rng.exponential(np.exp(-x[:, 0]))), x).fit())
+
+
+@pytest.mark.parametrize("kind", ["PooledOLS", "RandomEffects"])
+def test_a_panel_without_fixed_effects_is_checked_on_new_entities(kind):
+    import linearmodels
+
+    data = public("wooldridge::wagepan").set_index(["nr", "year"])
+    model = getattr(linearmodels, kind).from_formula("lwage ~ 1 + educ", data[:3200]).fit()
+    assert check(model, data[3200:], data.lwage[3200:]).n == len(data) - 3200

@@ -66,9 +66,13 @@ def _require_its_own_rows(model: Any, frame: Any, y: Any) -> None:
             f"This {name} has a penalizer, weights, a modelled baseline or other than right "
             "censoring, so its residuals have no known null. Check a fit without them."
         )
-    times = frame.get(model.duration_col) if isinstance(frame, pd.DataFrame) and y is None else None
-    if times is None or not np.array_equal(np.sort(times), np.sort(model.durations)):
+    if not isinstance(frame, pd.DataFrame) or y is not None:
         raise CannotCheck(
             f"A {name} keeps no rows. Give the frame that it was fitted to, and no y: "
             "check(model, frame)."
+        )
+    if not np.isclose(len(frame) * model.score(frame), model.log_likelihood_, rtol=1e-4):
+        raise CannotCheck(
+            f"This frame doesn't give the {name}'s own likelihood, so its rows or values differ. "
+            "Give the frame that it was fitted to."
         )

@@ -8,12 +8,14 @@ import pandas as pd
 from pytest_autovi.data.frames import by_name
 from pytest_autovi.data.rows import Rows
 from pytest_autovi.errors import CannotCheck
+from pytest_autovi.facts import Fact
 from pytest_autovi.fits.families import Family
 from pytest_autovi.fits.fit import Fit, Regression
 from pytest_autovi.fits.kinds import new_rows, stored
 from pytest_autovi.fits.kinds.held_out import predictions_fit
 from pytest_autovi.fits.kinds.least_squares import least_squares_fit
 from pytest_autovi.nulls.design import Design
+from pytest_autovi.patterns import DEPENDENCE, HETEROSKEDASTICITY
 from pytest_autovi.views.arrangement import Arrangement, codes_of
 
 
@@ -30,6 +32,12 @@ def in_sample(results: Any) -> Fit:
     X = stored.predictors({str(k): v.to_numpy() for k, v in exog.items()}, {}, rows)
     fields = {"X": X, "rows": rows, **_declared(results, panel)}
     fields |= {"name": name, "target": str(model.dependent.vars[0])}
+
+    clustered = Fact("for_dependence", "cov_type='clustered', with cluster_entity=True")
+    fields["remedies"] = {
+        DEPENDENCE: clustered,
+        HETEROSKEDASTICITY: Fact("weigh", "cov_type='robust'"),
+    }
 
     if name in ("RandomEffects", "FirstDifferenceOLS"):
         last_step, fitted = results._deferred_cov.__self__, exog.to_numpy() @ params.to_numpy()
@@ -64,7 +72,7 @@ def in_sample(results: Any) -> Fit:
 
 
 def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:
-    """New rows of the same entities, indexed by entity and time."""
+    """New rows, indexed by entity and time. Only fixed effects need the entities to be known."""
     model, names = results.model, list(results.params.index)
     name = type(model).__name__
     if name == "FirstDifferenceOLS" or any(
@@ -77,7 +85,10 @@ def held_out(results: Any, X: Any, y: Any, family: str | None) -> Fit:
     new_rows.require_same_scale(model.dependent.vars[0], {}, model.dependent.values2d, X, y)
     effects = results.estimated_effects.iloc[:, 0].fillna(0).groupby(level=0).mean()
     predictions = results.predict(**by_formula).iloc[:, 0].reindex(X.index)
-    predictions += effects.reindex(X.index.get_level_values(0)).to_numpy()
+    effects = effects.reindex(X.index.get_level_values(0))
+    predictions += (
+        effects if getattr(model, "entity_effects", False) else effects.fillna(0)
+    ).to_numpy()
     # An entity's rows share the error in its estimated effect.
     claims = stored.robust_errors("entity-effects", Arrangement())
     chosen, features = (

@@ -40,8 +40,8 @@ def in_sample(model: Any) -> Fit:
     )
     coefficients = dict(zip(names, params.tolist(), strict=True))
     viewed = [str(name) for name in model._coefnames_z] if model._is_iv else names
-    fields = {"X": {name: data[name] for name in stored.columns_used(viewed, data)}, "rows": rows}
-    fields |= {"target": model._depvar, **_declared(model, data)}
+    X = {name: data[name] for name in stored.columns_used(viewed, data)}
+    fields = {"X": X, "rows": rows, "target": model._depvar, **_declared(model, data)}
 
     def unweighted(matrix: Any, weights: Any) -> Any:
         return np.asarray(matrix).reshape(n, -1) / np.sqrt(weights)[:, None]
@@ -61,7 +61,7 @@ def in_sample(model: Any) -> Fit:
     resid, within = np.ravel(model.resid()), unweighted(model._X, weights)
     if model._is_iv:
         Z = Design(unweighted(model._Z, weights), root, absorbed)
-        excluded = set(fields["X"]) - set(stored.columns_used(names, data))
+        excluded = set(X) - set(stored.columns_used(names, data))
         return instruments.instrumented(
             y, resid, within, Z, params, excluded, name="feols", **fields
         )
