@@ -166,7 +166,7 @@ def _curves(
 ) -> Iterator[Recipe]:
     if codes == [plain] and values.min() >= 0:
         yield _swapped(recipe, plain, f"np.log{'' if values.min() else '1p'}({plain})")
-    if len(codes) != 1 or re.match(r"(bs|cc|te|C)\(|I\(.* > ", code := codes[0]):
+    if len(codes) != 1 or re.match(r"(bs|cc|te|C)\(|I\(.*([<>]|[=!]=)", code := codes[0]):
         return
     if spline := _SPLINE.fullmatch(code):
         inner, df = spline[1], 2 * int(spline[2])

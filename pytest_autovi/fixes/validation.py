@@ -69,7 +69,7 @@ class Validation:
         try:
             with np.errstate(all="ignore"):
                 values = np.asarray(dmatrix(f"0 + {code}", self._scope.complete, names, "raise"))
-        except PatsyError as error:
+        except (PatsyError, TypeError) as error:
             raise ValueError(code) from error
         return np.asarray_chkfinite(values[self._rows])
 
