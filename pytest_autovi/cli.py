@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pytest_autovi.errors import CannotCheck
-from pytest_autovi.files.source import ARRANGEMENT_KEYS, DIALECT_KEYS, KEYS, Source
+from pytest_autovi.files.source import ARRANGEMENT_KEYS, DIALECT_KEYS, KEYS, QUERY_KEYS, Source
 from pytest_autovi.options import (
     CHECK_OPTIONS,
     DRIFT_OPTIONS,
@@ -70,10 +70,12 @@ class _Command(click.Command):
 
 
 def _options(*names: str) -> _Decorator:
-    """Those named, and then those of a text file."""
+    """Those named, and then those of a query and of a file."""
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        for name in reversed([k for k in dict.fromkeys([*names, *DIALECT_KEYS]) if k in _TEXTS]):
+        for name in reversed(
+            [k for k in dict.fromkeys([*names, *QUERY_KEYS, *DIALECT_KEYS]) if k in _TEXTS]
+        ):
             (convert, text), flag = _TEXTS[name], name.replace("_", "-")
             text = f"{text[0].upper()}{text[1:]}."
             if convert is truth_of:
@@ -93,7 +95,7 @@ def _options(*names: str) -> _Decorator:
 
 
 _PATH = click.Path(path_type=Path)
-_file = click.argument("file", type=_PATH)
+_file = click.argument("file", type=_PATH, required=False)
 _json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 _report = click.option("--report", type=_PATH, help="Write one self-contained HTML page here.")
 _baseline = click.option("--baseline", required=True, type=_PATH, help="From `autovi baseline`.")
@@ -102,7 +104,7 @@ _baseline = click.option("--baseline", required=True, type=_PATH, help="From `au
 @click.group(context_settings={"help_option_names": ["-h", "--help"]}, epilog=_EXIT_CODES)
 @click.version_option(package_name="pytest-autovi")
 def main() -> None:
-    """Check a regression model's residuals, from a CSV, TSV or Parquet file.
+    """Check a regression model's residuals, from a data file or a database.
 
     \b
     Examples:
@@ -120,7 +122,7 @@ def main() -> None:
 @_options("formula", *_SCORED, "offset", "extra", *ARRANGEMENT_KEYS, *CHECK_OPTIONS, "fix")
 @_json
 @_report
-def check(file: Path, as_json: bool, report: Path | None, **given: Any) -> None:
+def check(file: Path | None, as_json: bool, report: Path | None, **given: Any) -> None:
     """Test whether residuals are consistent with the model.
 
     Give a formula; or --y and --prediction; or neither, for a file with .fitted and .resid.
@@ -132,10 +134,10 @@ def check(file: Path, as_json: bool, report: Path | None, **given: Any) -> None:
       autovi check augmented.csv --json
     """
     source, options = _split(file, given)
-    with _progress(f"Checking {file}"):
+    with _progress(f"Reading {_shown(file)}") as advance:
         from pytest_autovi.files.models import check_source
 
-        result = check_source(source, options)
+        result = check_source(source, options, advance)
     _finish(result, source.described(options), as_json, report)
 
 
@@ -144,7 +146,7 @@ def check(file: Path, as_json: bool, report: Path | None, **given: Any) -> None:
 @_options("formula", *_SCORED, "offset", "period", "row_id", "family", "metric", "scheduler")
 @click.option("-o", "--output", required=True, type=_PATH, help="The file to write.")
 @click.option("--force", is_flag=True, help="Replace the baseline that is there.")
-def baseline(file: Path, output: Path, force: bool, **given: Any) -> None:
+def baseline(file: Path | None, output: Path, force: bool, **given: Any) -> None:
     """Record a model's errors and inputs, to compare later ones with.
 
     FILE may also be a folder or a quoted glob of Parquet files.
@@ -160,7 +162,7 @@ def baseline(file: Path, output: Path, force: bool, **given: Any) -> None:
     source, options = _split(file, given)
     if output.exists() and not force:
         raise CannotCheck(f"{output} exists already. Add --force to replace it.")
-    with _progress(f"Reading {file} twice") as advance, batches(source, advance) as rows:
+    with _progress(f"Reading {_shown(file)} twice") as advance, batches(source, advance) as rows:
         made = Baseline.of(rows, period=source.period, **options)
     made.save(output)
     click.echo("\n".join([f"Wrote {output}: {made}", *(f"Note: {note}" for note in made.notes)]))
@@ -172,7 +174,9 @@ def baseline(file: Path, output: Path, force: bool, **given: Any) -> None:
 @_options(*_SCORED, "period", *DRIFT_OPTIONS, "scheduler")
 @_json
 @_report
-def drift(file: Path, baseline: Path, as_json: bool, report: Path | None, **given: Any) -> None:
+def drift(
+    file: Path | None, baseline: Path, as_json: bool, report: Path | None, **given: Any
+) -> None:
     """Test whether a frozen model's errors have drifted, or its inputs broken.
 
     The features are the baseline's, unless you name them. Without --y, only inputs are judged.
@@ -190,7 +194,7 @@ def drift(file: Path, baseline: Path, as_json: bool, report: Path | None, **give
     if not source.prediction:
         raise CannotCheck("Drift is about a frozen model, so it needs --prediction.")
     with (
-        _progress(f"Reading {file}") as advance,
+        _progress(f"Reading {_shown(file)}") as advance,
         batches(like_baseline(source, baseline, options), advance) as rows,
     ):
         result = check_drift(rows, baseline=baseline, period=source.period, **options)
@@ -203,7 +207,9 @@ def drift(file: Path, baseline: Path, as_json: bool, report: Path | None, **give
 @_options("formula", *_SCORED, "offset", "row_id", *NO_WORSE_OPTIONS, "scheduler")
 @_json
 @_report
-def no_worse(file: Path, baseline: Path, as_json: bool, report: Path | None, **given: Any) -> None:
+def no_worse(
+    file: Path | None, baseline: Path, as_json: bool, report: Path | None, **given: Any
+) -> None:
     """Test whether a changed model is worse than its baseline.
 
     The features are the baseline's, unless you name them.
@@ -218,7 +224,7 @@ def no_worse(file: Path, baseline: Path, as_json: bool, report: Path | None, **g
     source, options = _split(file, given)
     source.require_labels()
     with (
-        _progress(f"Reading {file}") as advance,
+        _progress(f"Reading {_shown(file)}") as advance,
         batches(like_baseline(source, baseline, options), advance) as rows,
     ):
         result = check_no_worse(rows, baseline=baseline, **options)
@@ -248,7 +254,7 @@ def diff(old: Path, new: Path, fail_on_loosened: bool) -> None:
 @click.option("--true", metavar="LABEL", help="The real plot's .sample, to get a p-value.")
 @_options("alpha", "vss_model")
 @_json
-def lineup(file: Path, true: str | None, as_json: bool, **given: Any) -> None:
+def lineup(file: Path | None, true: str | None, as_json: bool, **given: Any) -> None:
     """Score a ready-made lineup: columns .fitted, .resid and .sample.
 
     With --true, the exit code is 1 if that plot stands out (p <= alpha).
@@ -300,7 +306,7 @@ def serve(host: str, port: int) -> None:
     serve(host, port)
 
 
-def _split(file: Path, given: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
+def _split(file: Path | None, given: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
     """The command's values, as a source and the options of a check."""
     values = {}
     for name, value in given.items():
@@ -311,7 +317,13 @@ def _split(file: Path, given: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
     family = Options.of(options).family
     options.pop("family", None)
     columns = {name: value for name, value in values.items() if name in KEYS}
+    if file is None and not columns.keys() & {*QUERY_KEYS}:
+        raise click.UsageError("Give a data FILE, or --database and --sql.")
     return Source.of(file, columns | {"family": family}, "--{flag}"), options
+
+
+def _shown(file: Path | None) -> str:
+    return printable(file.name) if file and "@" not in str(file) else "the data"
 
 
 def _clear_report(path: Path) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from pytest_autovi.data.dialect import CATEGORIES, DATES, LABELS, NUMBERS, Dialect
+from pytest_autovi.data.layout import CURRENCIES
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.wording import printable
 
@@ -75,6 +76,11 @@ def converted(
                 "where the mark could be a decimal mark or group thousands. Say which is "
                 f"decimal with {dialect.option('decimal')}",
             )
+        if values.isna().all():
+            refuse(
+                present,
+                "which isn't a number. Write an outcome of two values as 1 and 0, or yes and no",
+            )
         refuse(
             present & values.isna(),
             "which isn't a number. If it marks a missing value, name it in "
@@ -96,7 +102,11 @@ def converted(
 def _numbers(text: Any, decimal: str, *, truths: bool) -> Any:
     text = text.str.normalize("NFKC").str.replace("\u2212", "-")
     if truths:
-        text = text.str.lower().replace({"true": "1", "false": "0"})
+        text = text.str.lower().replace({"true": "1", "yes": "1", "false": "0", "no": "0"})
+    used = [sign for sign in CURRENCIES if text.str.contains(sign, regex=False).any()]
+    if len(used) == 1:  # amounts in several currencies aren't one column of numbers
+        text = text.str.replace(f" ?[{used[0]}] ?", "", regex=True)
+    text = text.str.replace(r"^\((\d[^()]*)\)$", r"-\1", regex=True)  # as accountants write a loss
     groups = "[,' \u2019]" if decimal == "." else "[.' \u2019]"
     grouped = text.str.fullmatch(
         rf"[-+]?[1-9]\d{{0,2}}(?:{groups}\d{{3}})+(?:{re.escape(decimal)}\d*)?"

@@ -1,4 +1,4 @@
-"""How a text file was saved, as far as the user says. Imports nothing heavy."""
+"""How a file was saved, as far as the user says. Imports nothing heavy."""
 
 from dataclasses import dataclass, field
 
@@ -13,6 +13,7 @@ class Dialect:
     missing: tuple[str, ...] = ()  # marks of a missing value, beside the usual ones
     header_row: int | None = None  # its line, counted from 1
     day_first: bool | None = None
+    sheet: str | None = None  # of a workbook
     folds_case: bool = True  # whether levels that differ only by letter case are one
     # How messages name these options, which depends on where they are set.
     spelling: str = field(default="{name}:", compare=False)

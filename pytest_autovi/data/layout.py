@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from typing import Any
 
 from pytest_autovi.data.dialect import Dialect
 from pytest_autovi.errors import CannotCheck
@@ -16,6 +17,9 @@ HEAD_LINES = 500
 _SEPARATORS = "\t;|,"
 _NUMBER = re.compile(r"[-+\u2212]?(\d{1,3}[\s'\u2019])*[\d.,]*\d([eE][-+]?\d+)?")
 _VALUE = re.compile(r"[-+\u2212(]?[$€£]?\.?\d[\d\W]*([eE][-+]?\d+)?|N/?A|NaN|null", re.IGNORECASE)
+_CODE = re.compile(r"0\d")
+CURRENCIES = "$€£¥₹"
+_AROUND = f"{CURRENCIES}() \xa0"  # of an amount
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
 
@@ -25,6 +29,7 @@ class Layout:
     header_line: int  # counted from 1
     names: list[str]
     decimal: str | None  # None where a mark could be decimal or group thousands
+    doubtful: list[int]  # the columns where it could, whatever it is in the others
 
 
 def simplified(name: str) -> str:
@@ -55,8 +60,25 @@ def layout_of(lines: list[str], wanted: Collection[str], dialect: Dialect) -> La
             "it has no header. Add a line that names the columns, or give "
             f"{dialect.option('header_row')}"
         )
-    numbers = {cell for _, cells in rows[at + 1 :] for cell in cells if _NUMBER.fullmatch(cell)}
-    return Layout(separator, *rows[at], dialect.decimal or _decimal_mark(numbers, separator))
+    columns = [
+        {cell.strip(_AROUND) for cell in cells}
+        for cells in zip_longest(*(cells for _, cells in rows[at + 1 :]), fillvalue="")
+    ]
+    # A leading zero makes a column one of codes, such as the months 01.2026 and 11.2026.
+    numbers = [
+        set() if any(map(_CODE.match, cells)) else set(filter(_NUMBER.fullmatch, cells))
+        for cells in columns
+    ]
+    decimal = dialect.decimal or _decimal_mark(set().union(*numbers), separator)
+    is_guessed = decimal and not dialect.decimal and (separator, decimal) != (",", ".")
+    doubtful = [k for k, own in enumerate(numbers) if is_guessed and _may_be_grouped(own, decimal)]
+    return Layout(separator, *rows[at], decimal, doubtful)
+
+
+def _may_be_grouped(numbers: set[str], mark: Any) -> bool:
+    """As with 586 beside 1.559: some lack the mark, and the rest have three digits after it."""
+    marked = {cell for cell in numbers if mark in cell}
+    return 0 < len(marked) < len(numbers) and all(map(GROUPED[mark].fullmatch, marked))
 
 
 def _header(rows: list[tuple[int, list[str]]], keys: set[str], line: int | None) -> int | None:
@@ -65,7 +87,10 @@ def _header(rows: list[tuple[int, list[str]]], keys: set[str], line: int | None)
         return next((k for k, row in enumerate(rows) if row[0] == line), None)
     is_data = [any(map(_VALUE.fullmatch, cells)) for _, cells in rows] + [True]
     start = next((k for k, both in enumerate(pairwise(is_data)) if all(both)), 1)
-    matches = [len(keys & {*map(simplified, cells)}) for _, cells in rows[: start + 1]]
+    matches = [len(keys & {*map(simplified, cells)}) for _, cells in rows]
+    if max(matches) > max(1, *matches[: start + 1]):  # a title block can look like data
+        return matches.index(max(matches))
+    matches = matches[: start + 1]
     if max(matches[:-1] or matches):
         return max(range(len(matches)), key=lambda k: (matches[k], k < start, k))
     usual = Counter(sum(map(bool, cells)) for _, cells in rows).most_common(1)[0][0]

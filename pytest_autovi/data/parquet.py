@@ -9,13 +9,12 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from pytest_autovi.data.cells import are_iso_dates, converted
-from pytest_autovi.data.dialect import CATEGORIES, DATES, LABELS, NUMBERS, Dialect
+from pytest_autovi.data.arrow import BATCH_ROWS, typed
+from pytest_autovi.data.dialect import Dialect
 from pytest_autovi.data.folders import data_files, folder_keys
 from pytest_autovi.data.reader import DataFile, Upload
 from pytest_autovi.errors import CannotCheck
 
-_BATCH_ROWS = 500_000
 _PART_ROWS = 2_000_000  # about as many as one task reads
 
 
@@ -68,37 +67,18 @@ class ParquetFiles(DataFile):
                     raise CannotCheck(
                         f"{path} has no column {lacking.pop()!r}, as the other files do"
                     )
-                for batch in file.iter_batches(_BATCH_ROWS, groups, [*stored], use_threads=False):
+                for batch in file.iter_batches(BATCH_ROWS, groups, [*stored], use_threads=False):
                     arrays = {
                         name: batch[k] if k in stored else pa.repeat(keys[k], len(batch))
                         for name, k in own.items()
                     }
                     yield pd.DataFrame(
                         {
-                            name: self._typed(name, array, kinds[name])
+                            name: typed(name, array, kinds[name], self.dialect)
                             for name, array in arrays.items()
                         },
                         copy=False,
                     )
-
-    def _typed(self, name: str, array: Any, kind: str | None) -> Any:
-        if pa.types.is_nested(array.type):
-            raise CannotCheck(f"column {name!r} holds lists or records, not one value a row")
-        if kind in (CATEGORIES, LABELS) or pa.types.is_dictionary(array.type):
-            array = array.cast(pa.string())  # or a null would turn 1 into 1.0
-        elif pa.types.is_integer(array.type) and array.type.bit_width < 64:
-            array = array.cast(pa.int64())  # or a formula's square would overflow
-        elif pa.types.is_decimal(array.type):
-            array = array.cast(pa.string()).cast(pa.float64())  # a direct cast isn't the nearest
-        column = array.to_pandas(strings_to_categorical=True, date_as_object=False)
-        is_text = isinstance(column.dtype, pd.CategoricalDtype)
-        if is_text:
-            column = column.cat.reorder_categories(sorted(column.cat.categories))
-        if is_text and kind is None and are_iso_dates(column.cat.categories):
-            kind = DATES
-        if is_text and kind in (NUMBERS, DATES):
-            return converted(column.rename(name), kind, ".", self.dialect)[0]
-        return column
 
 
 def _opened(path: Any) -> Any:

@@ -6,8 +6,9 @@ from typing import Any
 
 import yaml
 
+from pytest_autovi.data.query import expanded
 from pytest_autovi.errors import CannotCheck, choices
-from pytest_autovi.files.source import ARRANGEMENT_KEYS, KEYS, Source
+from pytest_autovi.files.source import ARRANGEMENT_KEYS, KEYS, QUERY_KEYS, Source
 from pytest_autovi.options import (
     CHECK_OPTIONS,
     DRIFT_OPTIONS,
@@ -34,6 +35,8 @@ _EMPTY = ("", "~", "null")
 
 # An entry that sets a key on the left doesn't inherit those on the right from the defaults.
 _RIVALS = {
+    "data": QUERY_KEYS,
+    "sql": ("data",),
     "formula": ("y", "prediction", "features"),
     "prediction": ("formula", "offset"),
     "drift": ("no_worse", "extra", *ARRANGEMENT_KEYS),
@@ -68,7 +71,10 @@ def read_gate(path: Path, shown: str) -> list[GateEntry]:
         where = f", in {printable(mistake.entry)!r}" * bool(mistake.entry)
         raise CannotCheck(f"{shown}:{mistake.line}{where}: {mistake.text}") from None
     except (OSError, UnicodeError, yaml.YAMLError, RecursionError) as error:
-        cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
+        cause = " ".join(str(error).split())
+        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+            # Its own message quotes the line, which may hold a password.
+            cause = f"{error.problem}, at line {error.problem_mark.line + 1}"
         raise CannotCheck(f"{shown} can't be read as YAML in UTF-8: {cause}") from None
 
 
@@ -83,25 +89,27 @@ def _entries(root: yaml.Node | None, folder: Path) -> list[GateEntry]:
     entries = []
     for name, (key, node) in checks.items():
         try:
-            entries.append(_entry(name, key, defaults, _values(node, name, folder)))
+            entries.append(_entry(name, key, defaults, _values(node, name, folder), folder))
         except CannotCheck as error:
             raise _Mistake(key, str(error), name) from None
     return entries
 
 
-def _entry(name: str, key: yaml.Node, defaults: dict[str, Any], own: dict[str, Any]) -> GateEntry:
+def _entry(
+    name: str, key: yaml.Node, defaults: dict[str, Any], own: dict[str, Any], folder: Path
+) -> GateEntry:
     rivals = {rival for k in own if own[k] for rival in _RIVALS.get(k, ())}
     values = {k: v for k, v in defaults.items() if k not in rivals} | own
     values = {k: v for k, v in values.items() if v is not None}
     if not name.isprintable() or not name or "::" in name:
         raise CannotCheck("An entry's name must be one line of text, without '::'.")
-    if "data" not in values:
-        raise CannotCheck("It needs 'data', the path of a CSV or Parquet file.")
+    if not values.keys() & {"data", *QUERY_KEYS}:
+        raise CannotCheck("It needs 'data', the path of a file; or 'database' and 'sql'.")
     drift, no_worse = values.pop("drift", None), values.pop("no_worse", None)
     if drift and no_worse:
         raise CannotCheck("It has both 'drift' and 'no_worse'. Make them two entries.")
     columns = {k: values.pop(k) for k in KEYS if k in values} | {"family": values.get("family")}
-    source = Source.of(values.pop("data"), columns)
+    source = Source.of(values.pop("data", None), columns, folder=folder)
     if drift and not source.prediction:
         raise CannotCheck("Drift is about a frozen model, so it needs a 'prediction' column.")
     if not drift:
@@ -133,7 +141,9 @@ def _mapping(
             raise _Mistake(key, f"{key.value!r} is repeated; it is on line {first} too.", entry)
         if known and key.value not in known:
             raise _Mistake(
-                key, f"There is no key {key.value!r}. {choices(key.value, known, 30)}", entry
+                key,
+                f"There is no key {key.value.partition(':')[0]!r}. {choices(key.value, known, 30)}",
+                entry,
             )
         found[key.value] = key, value
     return found
@@ -155,13 +165,15 @@ def _value(name: str, node: yaml.Node, folder: Path) -> Any:
     if _CONVERTERS.get(name) is limits_in and isinstance(node, yaml.MappingNode):
         nodes = {key: value for key, (_, value) in _mapping(node, name, None).items()}
         if all(isinstance(value, yaml.ScalarNode) for value in nodes.values()):
-            return {key: from_text(key, value.value, float) for key, value in nodes.items()}
+            return {
+                key: from_text(key, expanded(value.value), float) for key, value in nodes.items()
+            }
         raise CannotCheck(f"{name} must be lines such as 'rmse: 12' or 'income.missing: 0.02'.")
     convert = _CONVERTERS.get(name)
     is_list = convert is names_in
     if isinstance(node, yaml.SequenceNode) and (is_list or name in _MAY_BE_LISTS):
         if all(isinstance(item, yaml.ScalarNode) for item in node.value):
-            texts = tuple(item.value for item in node.value)
+            texts = tuple(expanded(item.value) for item in node.value)
             return from_text(name, ",".join(texts), convert) if convert is numbers_in else texts
         raise CannotCheck(f"{name} must be a list of names.")
     if not isinstance(node, yaml.ScalarNode) or node.tag.startswith("tag:yaml.org,2002:python"):
@@ -171,4 +183,7 @@ def _value(name: str, node: yaml.Node, folder: Path) -> Any:
         raise CannotCheck(f"{name} has no value. Give one, or write null to unset a default.")
     if text in _EMPTY and not node.style:
         return None
+    if name == "formula" and expanded(text) != text:
+        raise CannotCheck("A formula is code, so it takes nothing from the environment.")
+    text = text if name in QUERY_KEYS else expanded(text)
     return folder / text if name in _PATHS else from_text(name, text, _CONVERTERS[name])

@@ -32,14 +32,16 @@ Kinds = dict[str, str | None]
 _CONNECT_SECONDS = 10
 
 
-def check_source(source: Source, options: dict[str, Any]) -> Result:
+def check_source(
+    source: Source, options: dict[str, Any], progress: Callable[[int], None] = lambda rows: None
+) -> Result:
     from pytest_autovi.fixes.search import check_with_fix
 
     source.require_labels()
     source, file, kinds = _open(source)
-    frame = file.read(kinds)
+    frame = file.read(kinds, progress=progress)
     if not (source.formula or source.prediction):
-        require_least_squares(source, file, frame)
+        require_least_squares(source, _open(source)[1], frame)
     columns = {
         "extra": list(source.extra),
         "coords": list(source.coords),

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from pytest_autovi.data.dialect import Dialect
+from pytest_autovi.data.query import Query
 from pytest_autovi.errors import CannotCheck
 from pytest_autovi.options import levels_of, names_in, numbers_in, truth_of
 
 # For the command and gate files: how text becomes each value, and the help line.
 KEYS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "database": (str, "a SQLAlchemy URL, to read from in place of a file"),
+    "sql": (str, "its query. ${NAME} is a bound parameter, with that environment variable's value"),
     "formula": (str, "fit this model, such as 'price ~ area + rooms'. A formula is code"),
     "y": (str, "the outcome's column; or several, comma-separated, for several outputs"),
     "prediction": (str, "the column of its predictions; or those of each output, bound or class"),
@@ -31,9 +35,11 @@ KEYS: dict[str, tuple[Callable[[str], Any], str]] = {
     "encoding": (str, "the text's encoding, such as cp1252 (default: UTF-8)"),
     "missing": (names_in, "marks of a missing value, such as '?', comma-separated"),
     "header_row": (int, "the line that names the columns, counted from 1"),
+    "sheet": (str, "the sheet of a workbook that has several"),
     "day_first": (truth_of, "whether 01/02/2024 is the first of February"),
 }
 DIALECT_KEYS = tuple(f.name for f in fields(Dialect) if f.name in KEYS)
+QUERY_KEYS = ("database", "sql")
 ARRANGEMENT_KEYS = ("time", "groups", "coords")
 
 
@@ -41,7 +47,7 @@ ARRANGEMENT_KEYS = ("time", "groups", "coords")
 class Source:
     """A formula to fit; or predictions; or, with neither, fitted values and residuals."""
 
-    data: Any  # a path, or an upload
+    data: Any  # a path, an upload or a query
     formula: str | None = None
     y: str | tuple[str, ...] | None = None  # a text with commas may name several columns
     prediction: str | tuple[str, ...] | None = None
@@ -65,9 +71,15 @@ class Source:
     dialect: Dialect = field(default_factory=Dialect)
 
     @classmethod
-    def of(cls, data: Any, values: Mapping[str, Any], spelling: str = "{name}:") -> "Source":
-        """`spelling` is how messages name an option."""
+    def of(
+        cls, data: Any, values: Mapping[str, Any], spelling: str = "{name}:", folder: Path = Path()
+    ) -> "Source":
+        """`spelling` is how messages name an option. A SQLite file is looked for in `folder`."""
         values = {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
+        url, sql = values.pop("database", None), values.pop("sql", None)
+        if (url or sql) and data is not None:
+            raise CannotCheck("Give a data file, or database and sql, but not both.")
+        data = Query.of(url, sql, folder) if url or sql else data
         dialect = Dialect(
             **{k: values.pop(k) for k in DIALECT_KEYS if k in values}, spelling=spelling
         )
@@ -131,7 +143,8 @@ class Source:
                 if values[name] not in (None, (), [])
             )
 
-        columns = {name: getattr(self, name) for name in KEYS if name not in DIALECT_KEYS}
+        columns = {name: getattr(self, name, None) for name in KEYS if name not in DIALECT_KEYS}
+        columns["sql"] = getattr(self.data, "sql", "").replace("\\:", ":") or None
         if not (self.formula or self.prediction):
             columns |= {"fitted": self.fitted, "residuals": self.resid}
         settings = {"alpha": 0.05, "family": self.family, **options}

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from pytest_autovi import CannotCheck
-from pytest_autovi.data import reader
+from pytest_autovi.data import text
 from pytest_autovi.data.dialect import Dialect
 from pytest_autovi.data.reader import open_table
 
@@ -28,6 +28,9 @@ def read(tmp_path, content, name="d.csv", kinds=KINDS, **dialect):
         CLEAN.replace("1200.5", '"1,200.5"'),
         CLEAN.replace(",", ";").replace("1200.5", "1\xa0200,5").replace("-3.25", "-3,25"),
         CLEAN.replace(",", " , "),
+        CLEAN.replace("1200.5", '"$1,200.50"').replace("-3.25", "($3.25)"),
+        CLEAN.replace(",", ";").replace("1200.5", "1.200,50 €").replace("-3.25", "-3,25 €"),
+        "Rent model,,\nExported,2026-03-31,\nRows,200,\n,,\n" + CLEAN,
         "Sales, by city\n\n" + CLEAN.replace("\n-", "\n,,\n\n-") + "\n\n",
         CLEAN.replace("price,city", "PRICE,City").replace("\n,Oslo", "\nNA,OSLO"),
         CLEAN.replace("2024-01-31", "31/01/2024")
@@ -69,6 +72,12 @@ def test_gzip_and_parquet_read_alike(tmp_path):
         (CLEAN.replace("Oslo", "Malmö").encode("cp1252"), "isn't UTF-8"),
         (CLEAN.encode("utf-16"), "isn't UTF-8"),
         ("id,price,city,sold\n1,2,a,\n2,3,a,\nTotal,5,,\n", "line 4 is a total"),
+        ("price,city,sold\n" + "2.5,a,\n" * 8 + "20,Sum,\n", "line 10 is a total"),
+        ("price,city,sold\n" + "2.5,a,\n" * 8 + "20,,\n\n", "line 10 is a total"),
+        ("price;city;sold\n1.559;a;01.2026\n586;a;11.2026\n", "decimal mark or group thousands"),
+        ("price;city;sold\n1.559;a;0.25\n586;a;0.5\n", "decimal mark or group thousands"),
+        ("price,city,sold\n1,a,\n2,a,\n3,a,\n$5,a,\n€6,a,\n", "isn't a number"),
+        ("Exported,2026-03-31\nRows,2\ncost,town\n1,a\n", "header_row"),
         ("", "empty"),
         ("price,city,sold\n", "no rows"),
         ("1,2,3\n4,5,6\n", "no header"),
@@ -80,13 +89,13 @@ def test_an_ambiguous_or_broken_file_gets_a_message_naming_the_cause(tmp_path, c
 
 
 def test_a_column_keeps_its_kind_from_batch_to_batch(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(text, "_BATCH_ROWS", 2)
     with pytest.raises(CannotCheck, match="line 4, column 'x' holds 'many'"):
         read(tmp_path, "x,y\n1,1\n2,1\nmany,1\nmany,1\n", kinds={"x": None})
     assert read(tmp_path, "x,y\na,1\nb,1\n1,1\n2,1\n", kinds={"x": None}).x.tolist() == [*"ab12"]
 
 
-@pytest.mark.parametrize("name", ["d.parquet", "d.csv.gz", "d.pkl"])
+@pytest.mark.parametrize("name", ["d.parquet", "d.csv.gz", "d.pkl", "d.xlsx", "d.dta", "d.jsonl"])
 def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name):
     with pytest.raises(CannotCheck, match="can't be read"):
         read(tmp_path, CLEAN, name)
@@ -145,3 +154,43 @@ def test_parquet_keeps_its_own_types(tmp_path):
     assert (kept.zip.tolist(), kept.code[0]) == (["02134", "10001"], "1")
     with pytest.raises(CannotCheck, match="holds lists"):
         read(tmp_path, frame.to_parquet(), "d.parquet", {"list": None})
+
+
+WRITERS = {
+    "d.xlsx": lambda frame, path: frame.to_excel(path, index=False, startrow=2),
+    "d.ods": lambda frame, path: frame.to_excel(path, index=False),
+    "d.feather": lambda frame, path: frame.to_feather(path),
+    "d.jsonl.gz": lambda frame, path: frame.to_json(
+        path, orient="records", lines=True, date_format="iso"
+    ),
+    "d.dta": lambda frame, path: frame.to_stata(path, write_index=False),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_other_formats_read_as_the_clean_file(tmp_path, name):
+    clean = read(tmp_path, CLEAN)
+    WRITERS[name](clean, path := tmp_path / f"written.{name}")
+    frame = read(tmp_path, path.read_bytes(), name)
+    pd.testing.assert_frame_equal(frame, clean, check_categorical=False, check_dtype=False)
+
+
+def test_a_workbook_of_several_sheets_asks_which(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "two.xlsx") as book:
+        for k in (1, 2):
+            read(tmp_path, CLEAN)[:k].to_excel(book, sheet_name=f"week {k}", index=False)
+    with pytest.raises(CannotCheck, match=r"Name one in sheet.*'week 1', 'week 2'"):
+        read(tmp_path, path.read_bytes(), "d.xlsx")
+    assert len(read(tmp_path, path.read_bytes(), "d.xlsx", sheet="week 2")) == 2
+
+
+@pytest.mark.parametrize(("name", "said"), [("d.sav", "SPSS"), ("D.PNG", "a picture")])
+def test_other_formats_are_refused_by_name(tmp_path, name, said):
+    with pytest.raises(CannotCheck, match=said):
+        read(tmp_path, b"\x89\0\1", name)
+
+
+def test_an_outcome_may_be_yes_or_no_and_other_words_get_a_remedy_that_works(tmp_path):
+    assert read(tmp_path, "y,x\nYes,1\nno,2\n", kinds={"y": "numbers"}).y.tolist() == [1, 0]
+    with pytest.raises(CannotCheck, match="as 1 and 0, or yes and no"):
+        read(tmp_path, "y,x\nleft,1\nstayed,2\n", kinds={"y": "numbers"})
