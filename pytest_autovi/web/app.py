@@ -13,7 +13,7 @@ from pytest_autovi.errors import CannotCheck
 from pytest_autovi.files.source import DIALECT_KEYS
 from pytest_autovi.reports import html
 from pytest_autovi.web import examples, form
-from pytest_autovi.web.assessment import Assessment, assess, dialect_of, in_page_words
+from pytest_autovi.web.assessment import Assessment, assess, dialect_of, in_page_words, unticked
 from pytest_autovi.web.uploads import MAX_MEGABYTES, ROLES, Preview
 from pytest_autovi.wording import counted, printable
 
@@ -39,6 +39,8 @@ def _server(input: Inputs, output: Outputs, session: Session) -> None:
     table: reactive.Value[Preview | None] = reactive.Value(None)
     shown: reactive.Value[Assessment | CannotCheck | None] = reactive.Value(None)
     example_answer: reactive.Value[str] = reactive.Value("")
+    file_format: reactive.Value[dict[str, Any]] = reactive.Value({})
+    offered: dict[str, Any] = {}  # what the columns' and the features' choices were last made for
 
     def values(names: tuple[str, ...] = form.FIELDS) -> dict[str, Any]:
         return {name: input[name]() for name in names}
@@ -54,6 +56,14 @@ def _server(input: Inputs, output: Outputs, session: Session) -> None:
             shown.set(CannotCheck(f"{type(error).__name__}: {error}"))
 
     def use(new: Upload | None, true: str = "") -> None:
+        """Settings belong to their file."""
+        for name, value in form.TEXTS.items():
+            ui.update_text(name, value=value)
+        for name, value in form.SELECTS.items():
+            ui.update_select(name, selected=value)
+        ui.update_checkbox_group("allow", selected=[])
+        offered.clear()
+        file_format.set({})
         upload.set(new)
         example_answer.set(true)
 
@@ -81,7 +91,7 @@ def _server(input: Inputs, output: Outputs, session: Session) -> None:
     @reactive.effect
     @reactive.event(input.passing_example)
     def _passing() -> None:
-        use_example("Passing example", examples.passing_plot())
+        use_example("Passing example", examples.single_plot(degree=2))
 
     @reactive.effect
     @reactive.event(input.lineup_example)
@@ -89,27 +99,48 @@ def _server(input: Inputs, output: Outputs, session: Session) -> None:
         use_example("Example lineup", examples.lineup(), str(examples.TRUE_PLOT))
 
     @reactive.effect
+    def _format_changed() -> None:
+        settings = {name: value for name, value in values(DIALECT_KEYS).items() if value}
+        with reactive.isolate():
+            if settings != file_format():
+                file_format.set(settings)
+
+    @reactive.effect
     def _read() -> None:
         """Again whenever the file's format is changed."""
-        file, settings = upload(), values(DIALECT_KEYS)
+        file, settings = upload(), file_format()
         with reactive.isolate(), showing_errors():
-            before = table()
             table.set(None)
             if file:
-                read = Preview(file, dialect_of(settings))
-                table.set(read)
-                if not (before and before.upload is file and before.columns == read.columns):
+                table.set(read := Preview(file, dialect_of(settings)))
+                if offered.get("columns") != read.columns:
+                    _offer_columns(read, values() if offered else {})
+                    offered["columns"] = read.columns
+                if not (isinstance(shown(), Assessment) and "ran" in offered):
                     shown.set(None)
-                    _offer_columns(read)
+
+    @reactive.calc
+    def derived() -> dict[str, str]:
+        read, is_resid = table(), input.kind() != "predictions"
+        roles = input.fitted(), input.resid() if is_resid else input.outcome()
+        return read.derived(*roles, is_resid=is_resid) if read else {}
 
     @reactive.effect
     def _offer_features() -> None:
-        read, kind = table(), input.kind()
-        taken = input.outcome() if kind == "predictions" else input.resid(), input.fitted()
-        others = [name for name in read.columns if name not in taken] if read else []
-        is_ready = kind == "predictions" and read and len(others) == len(read.columns) - 2
-        selected = read.features(*taken) if read and is_ready else []
-        ui.update_checkbox_group("features", choices=_named(others), selected=selected, inline=True)
+        """All other columns start ticked, but for those that were made from the outcome."""
+        read = table()
+        taken = input.fitted(), input.outcome() if input.kind() == "predictions" else input.resid()
+        if read is None or offered.get("features") == (taken, read.columns):
+            return
+        offered["features"] = taken, read.columns
+        others = [name for name in read.columns if name not in taken]
+        ticked = [name for name in others if name not in derived()]
+        ticked = ticked if len(others) == len(read.columns) - 2 else []
+        ui.update_checkbox_group("features", choices=_named(others), selected=ticked, inline=True)
+
+    @render.text
+    def left_out() -> str:
+        return unticked(derived(), input.features())
 
     @reactive.effect
     def _offer_labels() -> None:
@@ -127,12 +158,16 @@ def _server(input: Inputs, output: Outputs, session: Session) -> None:
         with showing_errors():
             if (file := upload()) is None:
                 raise CannotCheck("Upload a file or pick an example first.")
-            shown.set(assess(table() or Preview(file, dialect_of(values())), values()))
+            offered["ran"] = True
+            shown.set(assess(table() or Preview(file, dialect_of(values())), values(), derived()))
 
     @render.text
     def status() -> str:
         read = table()
-        return f"{read.upload}: {counted(read.rows, 'row')}" if read else "No data yet."
+        if read is None:
+            return "No data yet."
+        about = examples.ABOUT.get(read.upload.name, "")
+        return f"{read.upload}: {counted(read.rows, 'row')}. {about}"
 
     @render.ui
     def stale() -> Any:
@@ -155,15 +190,23 @@ def _server(input: Inputs, output: Outputs, session: Session) -> None:
         yield now.report()
 
 
-def _offer_columns(table: Preview) -> None:
+def _offer_columns(table: Preview, chosen: dict[str, Any]) -> None:
+    """What is `chosen` stays, where the table still has such a column."""
     columns = _named(table.columns)
-    ui.update_radio_buttons("kind", selected=table.kind())
+    kept = {
+        role: chosen[role]
+        for role in (*ROLES, *form.OPTIONAL_COLUMNS)
+        if chosen.get(role) in columns
+    }
+    ui.update_radio_buttons("kind", selected=chosen["kind"] if kept else table.kind())
     for role in ROLES:
-        ui.update_select(role, choices={"": "Choose...", **columns}, selected=table.guess(role))
+        selected = kept.get(role, table.guess(role))
+        ui.update_select(role, choices={"": "Choose...", **columns}, selected=selected)
     for role in form.OPTIONAL_COLUMNS:
-        ui.update_select(role, choices={"": "None", **columns}, selected="")
+        ui.update_select(role, choices={"": "None", **columns}, selected=kept.get(role, ""))
     for role in ("categories", *form.MORE_COLUMNS):
-        ui.update_checkbox_group(role, choices=columns, selected=[], inline=True)
+        ticked = [name for name in chosen.get(role) or () if name in columns]
+        ui.update_checkbox_group(role, choices=columns, selected=ticked, inline=True)
 
 
 def _named(names: list[str]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Run what the page's form asks for, by the same path as the command."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -45,7 +45,8 @@ def dialect_of(form: Mapping[str, Any]) -> Dialect:
     return Source.of(None, _values(form, DIALECT_KEYS), _SPELLING).dialect
 
 
-def assess(table: Preview, form: Mapping[str, Any]) -> Assessment:
+def assess(table: Preview, form: Mapping[str, Any], derived: Mapping[str, str]) -> Assessment:
+    """`derived` holds the columns that were made from the outcome, each with how."""
     kind = form["kind"]
     roles = _ROLES.get(kind, ())
     for role in roles:
@@ -76,8 +77,25 @@ def assess(table: Preview, form: Mapping[str, Any]) -> Assessment:
     used = {*(form[role] for role in roles), *source.outcomes, *source.predictions}
     chosen["features"] = tuple(name for name in chosen.get("features", ()) if name not in used)
     source = replace(source, **chosen)
-    page = Page.of(check_source(source, options), "page")
+    result = check_source(source, options)
+    viewed = [name for name in source.features if name in result.views]
+    spare = [name for name in table.columns if name not in (*used, *viewed, *derived)]
+    lines = [f"Features used: {listed(viewed) or 'none'}.", unticked(derived, source.features)]
+    lines.append(f"Not used: {listed(spare)}." if spare else "")
+    if blamed := [finding.view for finding in result.findings if finding.view in viewed]:
+        lines.append(f"If {printable(blamed[0])} is known only after the outcome, untick it.")
+    page = Page.of(result, "page")
+    page = replace(page, lines=[*page.lines, " ".join(filter(None, lines))])
     return Assessment(page, source.described(options), form)
+
+
+def unticked(derived: Mapping[str, str], ticked: Collection[str]) -> str:
+    reasons = [
+        f"{printable(name)} ({printable(how)})"
+        for name, how in derived.items()
+        if name not in ticked
+    ]
+    return f"Left out, as made from the outcome: {', '.join(reasons)}." if reasons else ""
 
 
 def in_page_words(message: str) -> str:
@@ -140,5 +158,5 @@ def _lineup_verdict(scores: LineupScores, alpha: float) -> tuple[str, str, str]:
     if count * alpha < 1:
         return "ranked", f"Too few plots for a verdict at alpha = {number(alpha)}", place
     if scores.stands_out(alpha):
-        return "failed", "The true plot stands out", place
-    return "passed", "The true plot doesn't stand out", place
+        return "failed", "The true plot stands out, so its model misses a pattern", place
+    return "passed", "The true plot looks like those of a correct model", place

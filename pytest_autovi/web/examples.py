@@ -8,21 +8,24 @@ from pytest_autovi.checks.single import null_residuals
 from pytest_autovi.fits.kinds.residuals import from_residuals
 
 TRUE_PLOT = 13
+_DATA = "Simulated: the stopping distances of 300 cars, which grow with the square of their speed."
+ABOUT = {
+    "Failing example": f"{_DATA} The model is a straight line in speed.",
+    "Passing example": f"{_DATA} The model has speed and its square, as the advice goes.",
+    "Example lineup": f"Plot {TRUE_PLOT} holds the failing example's residuals. The other 19 were "
+    "drawn as if its model were right.",
+}
 
 
-def single_plot(curve: float = 0.12) -> pd.DataFrame:
-    """A straight line fitted to a curve."""
+def single_plot(degree: int = 1) -> pd.DataFrame:
+    """A polynomial of that degree, fitted to a parabola."""
     rng = np.random.default_rng(0)
-    x = rng.uniform(0, 10, 300)
+    speed = rng.uniform(20, 120, 300)
     # The normal's own quantiles, so that no chance outlier muddles what the example shows.
     noise = rng.permutation(ndtri((np.arange(300) + 0.5) / 300))
-    y = 5 + 2 * x + curve * (x - 5) ** 2 + 1.3 * noise
-    fitted = np.polyval(np.polyfit(x, y, 1), x)
-    return pd.DataFrame({".fitted": fitted, ".resid": y - fitted})
-
-
-def passing_plot() -> pd.DataFrame:
-    return single_plot(curve=0)
+    distance = 15 + 0.3 * speed + 0.005 * speed**2 + 5 * noise
+    fitted = np.polyval(np.polyfit(speed, distance, degree), speed)
+    return pd.DataFrame({".fitted": fitted, ".resid": distance - fitted, "speed": speed})
 
 
 def lineup() -> pd.DataFrame:

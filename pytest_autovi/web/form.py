@@ -40,10 +40,17 @@ LABELS = {
     "missing": "Missing",
     "header_row": "Header row",
     "day_first": "Day first",
+    "sheet": "Sheet",
 }
 FIELDS = ("kind", *LABELS)
 MORE_COLUMNS = ("more_fitted", "more_outcomes")
 OPTIONAL_COLUMNS = ("weights", "time", "groups")
+
+# The settings that belong to one file, with the values that the next one starts from.
+TEXTS = dict.fromkeys(("encoding", "missing", "header_row", "sheet", "quantile", "interval"), "")
+TEXTS |= {"alpha": "", "null_draws": "", "boot_draws": "100", "seed": ""}
+SELECTS = dict.fromkeys(("separator", "decimal", "day_first", "family"), "")
+SELECTS |= {"min_severity": "moderate"}
 
 _KINDS = {"residuals": "Residuals", "predictions": "Predictions", "lineup": "A lineup"}
 _PREDICTIONS, _LINEUP = "input.kind == 'predictions'", "input.kind == 'lineup'"
@@ -82,7 +89,9 @@ _DATA = _step(
     1,
     "Data",
     ui.input_file(
-        "file", f"A CSV or Parquet file, up to {MAX_MEGABYTES} MB. It isn't kept.", width="100%"
+        "file",
+        f"A table (CSV, Excel, Parquet and more), up to {MAX_MEGABYTES} MB. It isn't kept.",
+        width="100%",
     ),
     _row(
         ui.input_action_button("single_example", "Failing example"),
@@ -102,6 +111,7 @@ _DATA = _step(
             _text("header_row", "Automatic"),
             _select("day_first", {"": "Automatic", "true": "Yes", "false": "No"}),
         ),
+        _text("sheet", "of a workbook that has several"),
     ),
 )
 _COLUMNS = _step(
@@ -116,6 +126,7 @@ _COLUMNS = _step(
     ui.panel_conditional(
         _NOT_LINEUP,
         ui.input_checkbox_group("features", "Features to plot against", [], inline=True),
+        ui.output_text("left_out"),
     ),
 )
 _CHECK = _step(

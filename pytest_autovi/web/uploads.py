@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from pytest_autovi.arrays import rms
 from pytest_autovi.data.dialect import LABELS, NUMBERS, Dialect
 from pytest_autovi.data.layout import simplified
 from pytest_autovi.data.reader import Upload, open_table
@@ -15,7 +16,8 @@ _MAX_CELLS = 20_000_000  # a small gzipped file can hold a great many
 _MAX_COLUMNS = 500
 _MOST_LABELS = 1000
 # A column whose ranks follow the outcome's or the error's this closely was made from them.
-_DERIVED, _RANKED_ROWS = 0.995, 2000
+_DERIVED, _RANKED_ROWS = 0.9995, 2000
+_PAIRED_COLUMNS = 30
 
 # The page's column pickers, with the names that each is matched to, the likeliest first.
 ROLES = {
@@ -24,7 +26,6 @@ ROLES = {
     "outcome": "y y_true outcome actual observed target",
     "sample": "sample plot label",
 }
-_NOT_FEATURES = {"id", "error", "err", "diff", "loss", "ape", "unnamed:", *ROLES["resid"].split()}
 
 
 class Preview:
@@ -40,6 +41,7 @@ class Preview:
         if not 2 <= len(self.columns) <= _MAX_COLUMNS:
             raise CannotCheck(
                 f"{upload} must have 2 to {_MAX_COLUMNS} columns, but has {len(self.columns)}."
+                f"{self._file.remark}"
             )
         self.rows = len(self._file.read({self.columns[0]: LABELS}, _MAX_CELLS // len(self.columns)))
 
@@ -48,33 +50,56 @@ class Preview:
         return next((plain[alias] for alias in ROLES[role].split() if alias in plain), "")
 
     def kind(self) -> str:
+        """With an outcome too, residuals are taken for those of least squares only if they are."""
         if not self.guess("resid"):
             return "predictions"
-        return "lineup" if self.guess("sample") and self._is_lineup() else "residuals"
+        if self.guess("sample") and self._is_lineup():
+            return "lineup"
+        with suppress(CannotCheck):
+            if self.guess("outcome") and self.guess("fitted"):
+                names = [self.guess("fitted"), self.guess("resid")]
+                fitted, resid = self._file.read(dict.fromkeys(names, NUMBERS)).dropna().to_numpy().T
+                is_orthogonal = abs(fitted @ resid) <= 0.02 * rms(resid) * np.linalg.norm(fitted)
+                return "residuals" if is_orthogonal else "predictions"
+        return "residuals"
 
     def labels(self, column: str) -> list[str]:
         found = self._file.read({column: LABELS})[column].dropna().astype(str).unique()
         return sorted(found[:_MOST_LABELS], key=lambda label: (len(label), label))
 
-    def features(self, outcome: str, prediction: str) -> list[str]:
-        """The other columns, but for identifiers and those that were made from the outcome."""
-        names = [
-            name
-            for name in self.columns
-            if name not in (outcome, prediction)
-            and not name.startswith(".")
-            and not _NOT_FEATURES & {*simplified(name).split("_")}
-        ]
-        with suppress(CannotCheck):  # Run will say what is wrong
-            kinds = {**dict.fromkeys(names), outcome: NUMBERS, prediction: NUMBERS}
-            frame = next(self._file.batches(kinds)).head(_RANKED_ROWS)
-            y, error = frame[outcome], frame[outcome] - frame[prediction]
-            numbers = frame[names].select_dtypes("number").rank()
-            with np.errstate(all="ignore"):
-                made = (y, error, error.abs(), error / y, (error / y).abs())
-                follows = pd.concat([numbers.corrwith(m.rank()).abs() for m in made], axis=1)
-            return [name for name in names if not follows.max(axis=1).get(name, 0) > _DERIVED]
-        return names
+    def derived(self, prediction: str, other: str, *, is_resid: bool) -> dict[str, str]:
+        """The columns that were made from the outcome, each with how.
+
+        `other` is the outcome's column, or the residuals'. Such a column would fail any model.
+        """
+        names = [name for name in self.columns if name not in (prediction, other)]
+        found = {name: "a diagnostic of the fit" for name in names if name.startswith(".")}
+        numbers = {}
+        for name in dict.fromkeys([prediction, other, *names]):
+            with suppress(CannotCheck, StopIteration):  # Run will say what is wrong
+                column = next(self._file.batches({name: None}))[name].head(_RANKED_ROWS)
+                numbers |= {name: column * 1.0} if column.dtype.kind in "fiu" else {}
+        if prediction not in numbers or other not in numbers:
+            return found
+        mu = numbers.pop(prediction)
+        y = numbers.pop(other) + (mu if is_resid else 0)
+        error = y - mu
+        made = {"the outcome": y, "the error": error, "the error's size": error.abs()}
+        made |= {"the relative error": error / y, "the relative error's size": (error / y).abs()}
+        for name, x in list(numbers.items())[:_PAIRED_COLUMNS]:
+            made |= {f"the outcome over {name}": y / x, f"the outcome less {name}": y - x}
+        with np.errstate(all="ignore"):
+            ranks = pd.concat(
+                [pd.DataFrame(made), pd.DataFrame(numbers, y.index), mu], axis=1
+            ).rank()
+            follows = np.nan_to_num(np.abs(np.corrcoef(ranks.fillna(ranks.mean()).to_numpy().T)))
+        for k, name in enumerate(numbers):
+            # What follows the prediction as closely is only a good predictor.
+            own, chance = follows[len(made) + k], follows[len(made) + k, -1]
+            hows = (how for how, r in zip(made, own, strict=False) if r > max(_DERIVED, chance))
+            if how := next((how for how in hows if not how.endswith(f" {name}")), None):
+                found.setdefault(name, f"it follows {how} exactly")
+        return found
 
     def _is_lineup(self) -> bool:
         """The plots of a lineup share their fitted values, and rows that share an ID don't."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from scipy.special import ndtri
 
 from pytest_autovi.cli import main
 from pytest_autovi.web import examples
@@ -40,9 +41,10 @@ def chosen(page, picker, value):
 def test_the_single_plot_flow_ends_in_a_report(page, address):
     assert address.startswith("http://127.0.0.1:")
     page.click("#single_example")
-    chosen(page, "resid", ".resid")
+    page.wait_for_selector("#features input[value=speed]:checked")
     page.click("#run")
-    assert "non-linearity" in page.inner_text(".verdict.failed")
+    assert "Try: a squared or spline term for speed" in page.inner_text(".verdict.failed")
+    assert "stopping distances" in page.inner_text("#status")
     assert page.locator("main img").count() == 4
     assert "(real)" in page.inner_text(".ranking tbody tr >> nth=0")
     page.wait_for_selector("#report[href*=download]")
@@ -57,6 +59,7 @@ def test_the_lineup_flow_ranks_the_true_plot(page):
     chosen(page, "true", "13")
     page.click("#run")
     assert "plot 13 ranks 1 of 20" in page.inner_text(".verdict.failed")
+    assert "its model misses a pattern" in page.inner_text(".verdict.failed")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.select_option("#true", "")
     page.click("#run")
@@ -71,7 +74,7 @@ def test_a_bad_file_gets_a_message_and_the_next_upload_works(page, uploads):
     page.click("#run")
     page.wait_for_selector("text=line 3, column 'resid' holds '<b>oops</b>'")
 
-    frame = examples.single_plot().set_axis(["Predicted", "Residuals"], axis=1)
+    frame = examples.single_plot().iloc[:, :2].set_axis(["Predicted", "Residuals"], axis=1)
     upload(page, "good.csv", frame.to_csv(index=False, sep=";", decimal=","))
     chosen(page, "resid", "Residuals")
     page.click("#run")
@@ -189,7 +192,7 @@ def test_the_result_or_the_reason_comes_into_view(page, width, height):
 
 
 def test_messages_name_the_pages_own_options_and_those_settle_them(page):
-    text = examples.single_plot().to_csv(index=False) + "?,?\n"
+    text = examples.single_plot().to_csv(index=False) + "?,?,?\n"
     upload(page, "marks.csv", text)
     chosen(page, "resid", ".resid")
     assert "name it in “Missing”" in run(page)
@@ -224,3 +227,80 @@ def test_an_interval_is_checked_from_two_columns(page, rng):
     page.click("#run")
     page.wait_for_selector("text=80% interval")
     assert "upper bound" in page.inner_text("#results")
+
+
+@pytest.fixture
+def rents(rng):
+    area = rng.integers(30, 130, 300)
+    frame = pd.DataFrame({"area": area, "predicted": 120 + 11 * area})
+    # Each error comes with its negative, so that the predictions are right whatever the seed.
+    errors = np.round(30 * ndtri(np.linspace(0.505, 0.995, 300)))
+    return pd.concat([frame.assign(actual=frame.predicted + side * errors) for side in (-1, 1)])
+
+
+def test_settings_belong_to_their_file(page, rents):
+    upload(page, "a.csv", "Rents\n" + rents.to_csv(index=False, sep=";"))
+    page.click("#file_format summary")
+    page.select_option("#separator", ";")
+    page.fill("#header_row", "2")
+    page.click("#more_options summary")
+    page.select_option("#family", "binomial")
+    page.check("#allow input[value=outliers]")
+    page.click("#passing_example")
+    page.wait_for_selector("#features input[value=speed]:checked")
+    banner = run(page)
+    assert banner.startswith("Passed")
+    assert "Allowed" not in banner
+    assert [page.input_value(f"#{name}") for name in ("separator", "header_row", "family")] == [
+        ""
+    ] * 3
+
+
+def test_editing_the_format_keeps_the_chosen_columns(page, rents):
+    upload(page, "a.csv", rents.set_axis([*"abc"], axis=1).assign(d=1).to_csv(index=False))
+    page.select_option("#fitted", "b")
+    page.select_option("#outcome", "c")
+    page.wait_for_selector("#features input[value=d]:checked")
+    page.uncheck("#features input[value=d]")
+    page.click("#file_format summary")
+    for encoding, shows in (("nonsense", "text=can't be read"), ("cp1252", "text=600 rows")):
+        page.fill("#encoding", encoding)
+        page.locator("#encoding").blur()
+        page.wait_for_selector(shows)
+    assert "Features used: a. Not used: d." in run(page)
+
+
+def test_a_column_made_from_the_outcome_is_left_out_and_said_to_be(page, rents):
+    upload(
+        page, "a.csv", rents.assign(per_m2=(rents.actual / rents.area).round(2)).to_csv(index=False)
+    )
+    page.wait_for_selector("#left_out:has-text('per_m2')")
+    banner = run(page)
+    assert banner.startswith("Passed")
+    assert "made from the outcome: per_m2 (it follows the outcome over area exactly)" in banner
+
+
+def test_an_omitted_predictor_fails_however_strong_it_is(page, rents, rng):
+    temp = rng.normal(size=len(rents))
+    frame = rents.assign(temp=temp, actual=rents.actual + 400 * temp)
+    upload(page, "a.csv", frame.to_csv(index=False))
+    page.wait_for_selector("#features input[value=temp]:checked")
+    assert "against temp" in run(page)
+
+
+def test_predictions_with_a_residual_are_not_taken_for_least_squares(page, rng):
+    mean = rng.uniform(1, 9, 400)
+    frame = pd.DataFrame({"actual": rng.poisson(mean), "predicted": mean})
+    upload(page, "a.csv", frame.assign(residual=frame.actual - mean).to_csv(index=False))
+    page.wait_for_selector("#left_out:has-text('residual')")
+    assert "least squares" not in run(page)
+
+
+def test_the_outcome_ticked_beside_its_residuals_is_skipped(page):
+    frame = examples.single_plot(degree=2)
+    upload(
+        page, "a.csv", frame.assign(sales=frame[".fitted"] + frame[".resid"]).to_csv(index=False)
+    )
+    page.wait_for_selector("#left_out:has-text('sales')")
+    page.check("#features input[value=sales]")
+    assert run(page).startswith("Passed")

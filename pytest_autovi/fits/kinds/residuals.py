@@ -14,13 +14,14 @@ from pytest_autovi.nulls.design import Design
 # Least squares leaves no trend against a column that it used, up to the rounding of a saved file.
 # A trend of more than this many standard errors means that the column was not in the model.
 _NO_TREND = 0.05
+_ROUNDING = 0.05  # of the residuals' size: what a file's few digits can account for
 
 
 def from_residuals(*, fitted: Any, resid: Any, X: Any = None) -> Fit:
     """The fitted values and residuals of an ordinary least-squares fit from any tool.
 
     `X` holds predictors to plot against. Those that the residuals are orthogonal to are taken to
-    be in the model, and the null plots are made orthogonal to them too.
+    be in the model, and the null plots are made orthogonal to them too. The outcome is skipped.
 
     Examples
     --------
@@ -29,13 +30,19 @@ def from_residuals(*, fitted: Any, resid: Any, X: Any = None) -> Fit:
     """
     table = Table.of(X, fitted=fitted, resid=resid).complete()
     fitted, resid = table.numbers["fitted"], table.numbers["resid"]
-    design = _design_behind(resid, [Variable(fitted), *table.features.values()])
+    # A whole export often still holds the outcome, and residuals always rise with that.
+    features = {
+        name: column
+        for name, column in table.features.items()
+        if column.levels or not rms(column.values - fitted - resid) < _ROUNDING * rms(resid)
+    }
+    design = _design_behind(resid, [Variable(fitted), *features.values()])
     return least_squares_fit(
         fitted,
         resid,
         design,
         y=fitted + resid,
-        X=table.features,
+        X=features,
         rows=table.rows,
         name="least squares",
     )
