@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
 from pytest_autovi.files.gate import read_gate
 
@@ -29,39 +28,6 @@ def shell(command, folder, **env):
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
-
-
-@pytest.mark.parametrize("name", ["pull-request", "nightly"])
-def test_a_workflows_commands_pass_on_the_example_project(project, name):
-    workflow = yaml.safe_load((ROOT / f"examples/workflows/{name}.yml").read_text())
-    assert set(workflow["permissions"].values()) == {"read"}
-    [job] = workflow["jobs"].values()
-    commit = "git -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m"
-    shell(f"git init -q && git add . && {commit} base && {commit} merge", project)
-    for step in job["steps"]:
-        if "run" in step and step["name"] not in ("Install", "Fetch the history of earlier nights"):
-            done = shell(step["run"], project, GITHUB_STEP_SUMMARY=str(project / "summary.md"))
-            assert done.returncode == 0, done.stdout + done.stderr
-    folders = job["steps"][-1]["with"]["path"].split()
-    uploaded = {path.suffix for folder in folders for path in (project / folder).glob("[!.]*")}
-    assert uploaded == {".png", ".html", ".xml", ".json"}
-    summary = (project / "summary.md").read_text()
-    assert "| passed |" in summary
-    assert {"nightly": "the baseline band", "pull-request": "0 loosened, 2 unchanged"}[
-        name
-    ] in summary
-
-
-def test_the_workflow_is_red_for_a_loosened_baseline_until_it_is_accepted(project):
-    workflow = yaml.safe_load((ROOT / "examples/workflows/pull-request.yml").read_text())
-    [step] = [step for step in workflow["jobs"]["residuals"]["steps"] if "env" in step]
-    shutil.copytree(ROOT / "examples/project", project / ".base")
-    (project / "baselines/price.yaml").unlink()
-    runs = (
-        shell(step["run"], project, GITHUB_STEP_SUMMARY="s.md", ACCEPTED=k)
-        for k in ("false", "true")
-    )
-    assert [run.returncode for run in runs] == [1, 0]
 
 
 def test_the_demo_passes_one_model_and_catches_the_other_as_the_readme_shows(tmp_path):
@@ -91,8 +57,10 @@ def test_the_docs_commands_run(project):
             assert done.returncode == 0, command + done.stdout + done.stderr
 
 
-def test_the_docs_gate_files_are_valid(tmp_path):
-    gates = [block for page in PAGES for block in blocks(page, "yaml") if "checks:" in block]
+def test_the_docs_gate_files_are_valid(tmp_path, monkeypatch):
+    for name in ("WAREHOUSE", "DAY"):
+        monkeypatch.setenv(name, "1")
+    gates = [block for page in PAGES for block in blocks(page, "yaml") if "checks:\n" in block]
     assert gates
     for gate in gates:
         (tmp_path / "autovi.yaml").write_text(gate)

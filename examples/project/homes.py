@@ -1,7 +1,7 @@
-"""Stands in for a database: `python homes.py FILE [SEED]` exports a day of simulated sales."""
+"""`python homes.py FILE` writes yesterday's simulated sales, as CSV or, for a .db, into SQLite."""
 
 import sys
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -21,4 +21,10 @@ def sales(seed: int, first_day: str, days: int) -> pd.DataFrame:
 if __name__ == "__main__":
     path = Path(sys.argv[1])
     path.parent.mkdir(parents=True, exist_ok=True)
-    sales(int(sys.argv[2]) if sys.argv[2:] else 1, str(date.today()), 1).to_csv(path, index=False)
+    rows = sales(1, str(date.today() - timedelta(days=1)), 1)
+    if path.suffix == ".db":
+        rows.assign(day=rows.day.dt.date.astype(str)).to_sql(
+            "sales", f"sqlite:///{path}", index=False
+        )
+    else:
+        rows.to_csv(path, index=False)

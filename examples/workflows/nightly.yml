@@ -1,11 +1,14 @@
-# Copy to .github/workflows/, and replace the export step with your own. In a public
-# repository, GitHub switches a schedule off after 60 days without activity.
+# Copy to .github/workflows/, and point OWNER/pytest-autovi@main at this repository and a commit.
+# In a public repository, GitHub switches a schedule off after 60 days without activity.
 name: Nightly drift
 
 on:
   schedule:
     - cron: "23 3 * * *"
   workflow_dispatch:
+    inputs:
+      day:
+        description: A day to check again or to backfill, as 2025-01-31. By default, yesterday.
 
 permissions:
   contents: read
@@ -21,42 +24,23 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v7
-        with:
-          python-version: "3.12"
-          cache: pip
-      - name: Install
-        run: pip install -r requirements.txt
-      # The history bears on the verdict, and a cache can be dropped, so it comes from an artifact.
-      - name: Fetch the history of earlier nights
+      - name: Choose the day
         env:
-          GH_TOKEN: ${{ github.token }}
+          GIVEN: ${{ inputs.day }}
         run: |
-          last=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=autovi-history" --jq '
-            [.artifacts[] | select((.expired | not)
-              and .workflow_run.head_branch == env.GITHUB_REF_NAME
-              and .workflow_run.head_repository_id == .workflow_run.repository_id)]
-            | max_by(.created_at) | .workflow_run.id // empty')
-          if [ -n "$last" ]; then
-            gh run download "$last" --name autovi-history --dir history
-          fi
-      - name: Export tonight's rows
-        run: python homes.py exports/tonight.csv
-      - name: Compare them with the baseline
-        run: >-
-          pytest nightly
-          --junitxml=autovi-results/junit.xml
-          --html=autovi-results/report.html --self-contained-html
-      - name: Keep the history, after a red night too
-        if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v7
+          day=$(date --date="${GIVEN:-yesterday}" +%F)
+          echo "DAY=$day" >>"$GITHUB_ENV"
+      - uses: OWNER/pytest-autovi@main
+        env:
+          WAREHOUSE: ${{ secrets.WAREHOUSE_URL }}
         with:
-          name: autovi-history
-          path: history/
-          overwrite: true
-      - name: Keep the plots and reports
-        if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v7
-        with:
-          name: autovi-results
-          path: autovi-results/
+          tests: nightly
+          history: history
+      - name: Alert on a red night
+        if: ${{ failure() }}
+        env:
+          WEBHOOK: ${{ secrets.ALERT_WEBHOOK }}  # such as Slack's incoming webhook
+        run: |
+          run=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID
+          curl --fail --silent --show-error --header "Content-Type: application/json" \
+            --data "{\"text\": \"The drift check of $DAY is red: $run\"}" "$WEBHOOK"

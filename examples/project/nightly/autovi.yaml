@@ -3,9 +3,11 @@
 #     --features area,rooms,city --period day -o baselines/price.yaml
 checks:
   price-tonight:
-    data: ../exports/tonight.csv
+    database: ${WAREHOUSE}  # to try it: python homes.py sales.db, and sqlite:///../sales.db
+    sql: select * from sales where day = ${DAY}
     y: price
     prediction: predicted
     drift: ../baselines/price.yaml
     late_labels: true
     history: ../history/price.json
+    label: ${DAY}
