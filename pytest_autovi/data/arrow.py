@@ -1,5 +1,6 @@
 """Tables whose columns keep their own types: Feather, JSON Lines and Stata."""
 
+import io
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -28,9 +29,12 @@ def _json_lines(file: Any) -> Any:
 
 
 def _stata(file: Any) -> Any:
-    frame = pd.read_stata(file)
-    for name in frame.select_dtypes("category"):  # labels may stand for only some values
-        frame[name] = frame[name].cat.rename_categories(str)
+    """A column is of categories only if each of its values has a label."""
+    content = file.read()
+    frame = pd.read_stata(io.BytesIO(content), convert_categoricals=False)
+    for name, labelled in pd.read_stata(io.BytesIO(content)).select_dtypes("category").items():
+        if all(isinstance(label, str) for label in labelled.cat.categories):
+            frame[name] = labelled
     return pa.Table.from_pandas(frame, preserve_index=False)
 
 
@@ -74,6 +78,7 @@ def typed(name: str, array: Any, kind: str | None, dialect: Dialect, first: int 
         array = array.cast(pa.string()).cast(pa.float64())  # a direct cast isn't the nearest
     column = array.to_pandas(strings_to_categorical=True, date_as_object=False)
     column.index += first
+    column = dialect.without_marks(column)
     is_text = isinstance(column.dtype, pd.CategoricalDtype)
     if is_text:
         column = column.cat.reorder_categories(sorted(column.cat.categories))

@@ -67,23 +67,34 @@ def _streamed(query: Query) -> Generator[Any, None, None]:
         raise CannotCheck(
             "database isn't a SQLAlchemy URL, such as postgresql+psycopg://user@host/name"
         ) from None
-    if url.get_backend_name() == "sqlite" and url.database and not url.query:
+    is_sqlite, parameters = url.get_backend_name() == "sqlite", query.parameters
+    if is_sqlite and url.database and not url.query:
         if not (path := query.folder / url.database).is_file():  # or connecting would make one
             raise CannotCheck(f"there is no file {path}")
         url = url.set(database=str(path))
     try:
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
         with engine.connect() as connection:
+            if is_sqlite:  # which commits some statements by itself, and ranks text above numbers
+                connection.exec_driver_sql("pragma query_only = on")
+                parameters = {name: _number_or_text(text) for name, text in parameters.items()}
             streaming = connection.execution_options(yield_per=_BATCH_ROWS)
-            with streaming.execute(sqlalchemy.text(query.sql), query.parameters) as result:
+            with streaming.execute(sqlalchemy.text(query.sql), parameters) as result:
                 yield list(map(str, result.keys()))
                 yield from result.partitions(_BATCH_ROWS)
     except Exception as error:  # each driver has errors of its own
         cause = " ".join(str(getattr(error, "orig", None) or error).split())
+        cause += ". Write postgresql+psycopg://" if url.drivername == "postgres" else ""
         problem = CannotCheck(_without_secrets(cause, query.url))
     else:
         return
     raise problem  # out here, so that the driver's own error isn't chained to it
+
+
+def _number_or_text(text: str) -> Any:
+    if not re.fullmatch(r"-?(0|[1-9]\d{0,17})(\.\d+)?", text):
+        return text
+    return float(text) if "." in text else int(text)
 
 
 def _without_secrets(text: str, url: str) -> str:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pytest_autovi.arrays import Floats
 from pytest_autovi.data.cells import converted
 from pytest_autovi.data.dialect import CATEGORIES, LABELS, NUMBERS, Dialect
 from pytest_autovi.data.layout import HEAD_LINES, layout_of
@@ -87,9 +86,7 @@ class TextFile(DataFile):
         if column.dtype.kind == "b":
             return column.astype(float) if kind == NUMBERS else column, kind
         if column.dtype.kind in "fiu" and kind in (None, NUMBERS):
-            if self.dialect.missing:  # such as -999
-                marks = pd.to_numeric(pd.Series(self.dialect.missing), errors="coerce")
-                column = column.mask(column.isin(marks))
+            column = self.dialect.without_marks(column)
             return column, NUMBERS if kind or column.notna().any() else None
         return converted(column, kind, decimal, self.dialect)
 
@@ -139,27 +136,26 @@ class Workbook(TextFile):
 
 
 class _Totals:
-    """To tell whether a file's last row is the sum of those above it."""
+    """To tell whether one of a file's rows is the sum of all the others."""
 
     def __init__(self) -> None:
         self._sums: dict[Any, float] = {}
-        self._last: Any = pd.Series(dtype=float)
-        self._largest: dict[Any, Floats] = {}  # the two largest sizes
+        self._largest: dict[Any, list[tuple[float, float, int]]] = {}  # size, value and line
 
     def add(self, frame: pd.DataFrame) -> None:
-        numbers = frame.select_dtypes("number")
-        for name, column in numbers.items() if len(frame) else ():
+        for name, column in frame.select_dtypes("number").items():
             values = np.nan_to_num(column.to_numpy(np.float64))
-            sizes = np.r_[np.abs(values), self._largest.get(name, np.zeros(2))]
-            self._largest[name] = np.partition(sizes, -2)[-2:]
+            top = pd.Series(np.abs(values)).nlargest(2).index
+            found = [(abs(values[k]), values[k], frame.index[k]) for k in top]
+            self._largest[name] = sorted([*self._largest.get(name, []), *found])[-2:]
             self._sums[name] = self._sums.get(name, 0) + float(values.sum())
-            self._last = numbers.iloc[-1]
 
     def require_none(self) -> None:
-        for name, last in self._last.items():
-            is_sum = abs(self._sums[name] - 2 * last) <= _ROUNDING * abs(last)
-            if is_sum and abs(last) > 2 * self._largest[name][0]:
-                raise CannotCheck(
-                    f"line {self._last.name} is a total, not a row: its {name!r} is the sum of all "
-                    "above it. Delete it"
-                )
+        for name, largest in self._largest.items():
+            if len(largest) == 2:
+                (second, _, _), (size, value, line) = largest
+                if size > 2 * second and abs(self._sums[name] - 2 * value) <= _ROUNDING * size:
+                    raise CannotCheck(
+                        f"line {line} is a total, not a row: its {name!r} is the sum of all the "
+                        "others. Delete it"
+                    )

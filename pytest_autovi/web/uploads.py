@@ -1,6 +1,7 @@
 """An uploaded table, and a guess at what its columns are."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -74,7 +75,7 @@ class Preview:
         """
         names = [name for name in self.columns if name not in (prediction, other)]
         found = {name: "a diagnostic of the fit" for name in names if name.startswith(".")}
-        numbers = {}
+        numbers: dict[str, Any] = {}
         for name in dict.fromkeys([prediction, other, *names]):
             with suppress(CannotCheck, StopIteration):  # Run will say what is wrong
                 column = next(self._file.batches({name: None}))[name].head(_RANKED_ROWS)
@@ -89,9 +90,8 @@ class Preview:
         for name, x in list(numbers.items())[:_PAIRED_COLUMNS]:
             made |= {f"the outcome over {name}": y / x, f"the outcome less {name}": y - x}
         with np.errstate(all="ignore"):
-            ranks = pd.concat(
-                [pd.DataFrame(made), pd.DataFrame(numbers, y.index), mu], axis=1
-            ).rank()
+            columns = [*made.values(), *numbers.values(), mu]
+            ranks = pd.DataFrame(np.column_stack(columns)).rank()
             follows = np.nan_to_num(np.abs(np.corrcoef(ranks.fillna(ranks.mean()).to_numpy().T)))
         for k, name in enumerate(numbers):
             # What follows the prediction as closely is only a good predictor.

@@ -55,6 +55,14 @@ def test_a_query_gives_the_result_of_a_file_of_its_rows(stored, rows, tmp_path, 
         assert (said.exit_code, said.stdout) == (1, from_file.stdout)
 
 
+def test_a_number_is_compared_as_one_and_nothing_is_changed(stored, rows, monkeypatch):
+    url, name = stored
+    monkeypatch.setenv("MOST", "3")
+    assert run("check", url, f"drop table {name}").exit_code == 2
+    said = run("check", url, f"select * from {name} where abs(rooms) < ${{MOST}}", "--json")
+    assert json.loads(said.stdout)["n"] == (rows.rooms < 3).sum()
+
+
 def test_a_baseline_and_a_night_are_read_in_batches(stored, tmp_path):
     url, name = stored
     made = run("baseline", url, f"select * from {name}", "-o", tmp_path / "b.yaml")

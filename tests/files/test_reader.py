@@ -78,6 +78,8 @@ def test_gzip_and_parquet_read_alike(tmp_path):
         ("price;city;sold\n1.559;a;0.25\n586;a;0.5\n", "decimal mark or group thousands"),
         ("price,city,sold\n1,a,\n2,a,\n3,a,\n$5,a,\n€6,a,\n", "isn't a number"),
         ("Exported,2026-03-31\nRows,2\ncost,town\n1,a\n", "header_row"),
+        ("price,city,sold\n" + "2.5,a,\n" * 8 + "20,,\n\n,Source: us,\n", "line 10 is a total"),
+        ("price,city,sold\n20,All,\n" + "2.5,a,\n" * 8, "line 2 is a total"),
         ("", "empty"),
         ("price,city,sold\n", "no rows"),
         ("1,2,3\n4,5,6\n", "no header"),
@@ -173,6 +175,19 @@ def test_other_formats_read_as_the_clean_file(tmp_path, name):
     WRITERS[name](clean, path := tmp_path / f"written.{name}")
     frame = read(tmp_path, path.read_bytes(), name)
     pd.testing.assert_frame_equal(frame, clean, check_categorical=False, check_dtype=False)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_mark_of_a_missing_value_works_in_any_format(tmp_path, name):
+    WRITERS[name](read(tmp_path, CLEAN.replace("-3.25", "-999")), path := tmp_path / f"w.{name}")
+    assert read(tmp_path, path.read_bytes(), name, missing=("-999",)).price.count() == 1
+
+
+def test_a_label_does_not_turn_statas_numbers_into_categories(tmp_path):
+    pd.DataFrame({"k": range(5)}).to_stata(
+        path := tmp_path / "w.dta", value_labels={"k": {0: "no"}}
+    )
+    assert read(tmp_path, path.read_bytes(), "d.dta", {"k": None}).k.tolist() == [*range(5)]
 
 
 def test_a_workbook_of_several_sheets_asks_which(tmp_path):
