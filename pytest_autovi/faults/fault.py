@@ -1,5 +1,6 @@
 """What a fault's module is given, and what it gives."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
@@ -61,6 +62,9 @@ class Leftover:
     sds: Floats | float  # the unequal spread that has been divided out of `values`
     allowed: frozenset[str]  # by the model, or as the echoes of a fault that has been found
     found: tuple[Symptom, ...] = ()
+    least_evidence: float = (
+        -math.inf
+    )  # that a fault needs, so that a hopeless one can give up early
 
     @classmethod
     def of(cls, prepared: PreparedFit, most_rows: int) -> "Leftover":

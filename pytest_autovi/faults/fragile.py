@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats, centred, unit_scale
+from pytest_autovi.arrays import Floats
 from pytest_autovi.facts import Fact
 from pytest_autovi.faults.costs import moved_by_rows, movement
 from pytest_autovi.faults.lineup_rows import LineupRows
@@ -74,5 +74,7 @@ def _collinearity(lineup: LineupRows, focus: list[int]) -> list[Fact]:
 
 
 def _inflation(columns: Floats) -> Floats:
-    z = unit_scale(centred(columns.T))
-    return np.linalg.inv(z @ z.T / len(columns) + 1e-12 * np.eye(len(z))).diagonal()
+    about = columns - columns.sum(axis=0) / len(columns)
+    gram = about.T @ about
+    squares = gram.diagonal() + 1e-100
+    return np.asarray(np.linalg.inv(gram + np.diag(1e-12 * squares)).diagonal() * squares)

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from pytest_autovi.arrays import Floats, Ints, chi2_evidence, winsorised
+from pytest_autovi.arrays import Floats, Ints, chi2_evidence, rms, winsorised
 from pytest_autovi.data.columns import FITTED
 from pytest_autovi.data.terms import columns_in_term, factors_of
 from pytest_autovi.detectors.detector import Detector
@@ -19,7 +19,7 @@ from pytest_autovi.faults.fault import Explanation, Leftover, Symptom
 from pytest_autovi.faults.lineup_rows import LineupRows
 from pytest_autovi.faults.prepared import PreparedFit
 from pytest_autovi.faults.terms import AddedTerms
-from pytest_autovi.faults.trends import VAGUE, Trend, leading_trends, profile_of, trend_of
+from pytest_autovi.faults.trends import VAGUE, Trend, leading_trends, profiles_of, trends_of
 from pytest_autovi.lineup.lineup import LINEUP
 from pytest_autovi.nulls.design import Projection
 from pytest_autovi.nulls.sample import NullModel
@@ -76,9 +76,12 @@ def explain(left: Leftover) -> Explanation | None:
     errors = winsorised(left.errors)
     fitted = partial(AddedTerms.of, errors=errors, projection=left.projection)
     offers = []
-    if offset := fitted(np.ones((len(left.rows), 1)), searched=1):
+    is_centred = left.projection.scale is None and abs(left.errors.mean()) < 1e-9 * rms(errors)
+    if not is_centred and (offset := fitted(np.ones((len(left.rows), 1)), searched=1)):
         offers.append(Explanation(offset.evidence, offset.gain, partial(_offset, left, offset)))
     for k, trend in leading_trends(left.views, errors)[:_VIEWS_TRIED]:
+        if trend.evidence < left.least_evidence / 2:
+            break
         for is_line, columns in _shapes(left.views[k], trend):
             searched = len(left.views) * (BINS if trend.df == 1 and not trend.degree else 1)
             if terms := fitted(columns - columns.mean(axis=0), searched=searched):
@@ -126,13 +129,13 @@ def offset_symptom(prepared: PreparedFit, divergence: float) -> Symptom:
 def _curve(left: Leftover, terms: AddedTerms, k: int, is_line: bool) -> Leftover:
     prepared, view = left.prepared, left.prepared.views[k]
     rows = even_sample(prepared.order[prepared.kept[prepared.order]], _ROWS_DESCRIBED)
-    profile = profile_of(view.take(rows), winsorised(prepared.errors[rows]))
-    trend = trend_of(profile, 1 if is_line and profile.apart is None else None)
+    [profile] = profiles_of([view.take(rows)], winsorised(prepared.errors[rows]))
+    [trend] = trends_of([profile], 1 if is_line and profile.apart is None else None)
     assert trend is not None
     fit = prepared.fit  # a view with a remedy of its own, as an instrument has, is no term
     has_line = not fit.held_out and view.name in {FITTED, *fit.X} - fit.remedies.keys()
     if trend.degree == 1 and has_line and not is_line and np.count_nonzero(profile.rows) > 2:
-        trend = replace(trend_of(profile, 2) or trend, degree=2)
+        trend = replace(trends_of([profile], 2)[0] or trend, degree=2)
     pattern, effect = _described(prepared, view, trend)
     advice = remedy(prepared, view, left.rows, curved=pattern == NON_LINEARITY)
     named = prepared.rows_of(effect, view)

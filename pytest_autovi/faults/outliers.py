@@ -45,6 +45,7 @@ _GROSS_SHARE = 0.01  # outliers matter if they hold this share of the squared er
 _MASKING_LEVERAGE = 0.2  # a row with less can't pull the fit far enough to hide
 _TILTED = 0.5  # SDs by which outliers move the other residuals, past which nothing else can be told
 _MOST_SHARE = 0.15  # of rows that can be called outliers
+_NORMAL_MEDIAN_SIZE = 1.4826  # an SD, over the median size of normal noise
 _MANY_EVENTS = 5
 _ROWS_LABELLED = 6
 
@@ -112,7 +113,10 @@ def explain(left: Leftover) -> Explanation | None:
     if OUTLIERS in left.allowed:
         return None
     prepared, n = left.prepared, len(left.rows)
-    if 2 * n < prepared.fit.n and _could_be_gross(prepared.residuals.values):
+    is_gross = 2 * n < prepared.fit.n and _could_be_gross(prepared.residuals.values)
+    if left.least_evidence > 0 and not is_gross and not _could_be_far(left):
+        return None
+    if is_gross:
         rows, values, trimmed = (
             np.arange(prepared.fit.n),
             prepared.residuals.values,
@@ -136,6 +140,14 @@ def explain(left: Leftover) -> Explanation | None:
     is_sample = 2 * len(rows) < prepared.fit.n
     taken_out = partial(_taken_out, left, rows[far], gain, is_sample)
     return Explanation(evidence, gain if is_wild else -math.inf, taken_out, rows[far])
+
+
+def _could_be_far(left: Leftover) -> bool:
+    """Whether a trimmed fit is worth making: some row stands out at all, or could be hiding."""
+    sizes = np.abs(left.values)
+    z = sizes.max() / (_NORMAL_MEDIAN_SIZE * np.median(sizes) + 1e-200)
+    stands_out = _of_largest(z, len(sizes)) > left.least_evidence / 4
+    return bool(stands_out or left.projection.leverage.max() > _MASKING_LEVERAGE / 4)
 
 
 def _could_be_gross(values: Floats) -> bool:

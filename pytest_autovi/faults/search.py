@@ -4,6 +4,7 @@ Each fault offers its best explanation of the residuals. The one that gains most
 taken out, and the search goes on. So a curve isn't reported again as the skew that it causes.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -67,11 +68,12 @@ def search(left: Leftover, faults: Sequence[Fault], least: float) -> Leftover:
     """`least` is the evidence that a first fault needs."""
     for _ in range(_ROUNDS):
         least = _BESIDE_ANOTHER if left.found else least
-        offers = ((fault, fault.explain(left)) for fault in faults)
+        picky = replace(left, least_evidence=least)
+        offers = ((fault, fault.explain(picky)) for fault in faults)
         clear = {fault: offer for fault, offer in offers if offer and offer.evidence > least}
         if not clear:
             break
-        left = _likeliest(clear, left)
+        left = replace(_likeliest(clear, left), least_evidence=-math.inf)
     return left
 
 

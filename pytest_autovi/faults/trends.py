@@ -1,12 +1,12 @@
 """The simplest curve through a view's bins that the data supports."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from pytest_autovi.arrays import Floats, chi2_evidence, rms
+from pytest_autovi.arrays import Floats, chi2_evidence
 from pytest_autovi.data.columns import FITTED
 from pytest_autovi.views.bins import BINS, kernel_smoothed
 from pytest_autovi.views.view import View
@@ -80,67 +80,89 @@ class Trend:
         return int(filled[first]), int(filled[last])
 
 
-def trend_of(profile: Profile, degree: int | None = None) -> Trend | None:
-    """Of the given degree, or else the best supported. None if there is only one bin."""
-    filled = np.flatnonzero(profile.rows)
-    k = len(filled)
-    if k < 2:
-        return None
-    weight, means = profile.variances[filled] ** -0.5, profile.means[filled]
-    z = (means - np.average(means, weights=weight**2)) * weight
-    peak = int(np.abs(z).argmax())
+def trends_of(profiles: Sequence[Profile], degree: int | None = None) -> list[Trend | None]:
+    """Of the given degree, or else the best supported. None where there is only one bin."""
+    is_filled = np.array([profile.rows for profile in profiles]) > 0
+    in_order, filled = is_filled.copy(), is_filled.sum(axis=1)
+    for k, profile in enumerate(profiles):
+        in_order[k] &= profile.ordered
+        in_order[k, 0] &= profile.apart is None
+    weight = is_filled * np.array([profile.variances for profile in profiles]) ** -0.5
+    means = np.array([profile.means for profile in profiles])
+    z = (
+        means - (means * weight**2).sum(1, keepdims=True) / (weight**2).sum(1, keepdims=True)
+    ) * weight
+    peaks, tops = np.abs(z).argmax(axis=1), (in_order.sum(axis=1) - 1).clip(0, _DEGREES[-1])
 
-    in_order = filled != profile.apart
-    top = min(int(in_order.sum()) - 1, _DEGREES[-1]) if profile.ordered else 0
-    place = filled[in_order]
-    angle = np.arccos(((filled - place[0]) * (2 / max(np.ptp(place), 1)) - 1).clip(-1, 1))
-    chebyshev = np.cos(np.outer(angle, np.arange(top + 1)))
-    chebyshev[~in_order, 1:] = 0
-    basis = np.linalg.qr(chebyshev * weight[:, None])[0]
-    explained = np.cumsum((z @ basis) ** 2)
+    first, last = in_order.argmax(axis=1), BINS - 1 - in_order[:, ::-1].argmax(axis=1)
+    chebyshev = np.array([*map(_chebyshev, first.tolist(), last.tolist())])
+    chebyshev[..., 1:] *= in_order[..., None]
+    bases = np.linalg.qr(chebyshev * weight[..., None])[0]
+    parts = np.einsum("vb,vbd->vd", z, bases)
+    explained, squares = np.cumsum(parts**2, axis=1), z * z
 
-    # (chi-square, degrees of freedom, basis)
-    shapes = [(explained[d], d, basis[:, : d + 1]) for d in _DEGREES if d <= top]
-    if degree is not None and shapes:
-        shapes = [shapes[min(degree, len(shapes)) - 1]]
-    else:
-        shapes += [(z @ z, k - 1, np.eye(k)), (z[peak] ** 2, 1, np.eye(k)[:, [peak]])]
-    evidence = chi2_evidence(*np.array([shape[:2] for shape in shapes]).T)
-    evidence -= _COST_PER_STEP * np.arange(len(shapes))
-    evidence[-1] -= math.log(k) if shapes[-1][2].shape[1] == 1 else 0
-    chi2, df, chosen = shapes[int(evidence.argmax())]
+    # The shapes are each degree; then every bin by itself; then one bin.
+    chi2 = np.column_stack([explained[:, _DEGREES], squares.sum(axis=1), squares.max(axis=1)])
+    df = np.tile(np.array([*_DEGREES, 0, 1]), (len(z), 1))
+    df[:, -2] = (filled - 1).clip(1)
+    is_tried = np.ones(df.shape, bool)
+    is_tried[:, :-2] = df[:, :-2] <= tops[:, None]
+    if degree is not None:
+        only = np.minimum(degree, is_tried[:, :-2].sum(axis=1, keepdims=True)) - 1
+        is_tried &= (only < 0) | (np.arange(df.shape[1]) == only)
+    evidence = chi2_evidence(chi2, df) - _COST_PER_STEP * (is_tried.cumsum(axis=1) - 1)
+    evidence[:, -1] -= np.log(filled)
+    evidence[~is_tried] = -np.inf
 
-    curve = np.zeros(BINS)
-    curve[filled] = chosen @ (z @ chosen) / weight
-    gist = int(np.searchsorted(explained, _GIST * chi2))
-    gist = max(gist, 1) if gist <= top and chosen.shape[1] > 1 else 0
-    return Trend(profile, curve, float(evidence.max()), df, gist, int(filled[peak]))
+    def trend(k: int, shape: int) -> Trend:
+        peak, top, own_df = int(peaks[k]), int(tops[k]), int(df[k, shape])
+        is_one_bin = shape == len(_DEGREES) + 1
+        fitted = z[k] * (np.arange(BINS) == peak) if is_one_bin else z[k]
+        if shape < len(_DEGREES):
+            fitted = bases[k, :, : own_df + 1] @ parts[k, : own_df + 1]
+        curve = np.divide(fitted, weight[k], np.zeros(BINS), where=is_filled[k])
+        gist = int(explained[k, : top + 1].searchsorted(_GIST * chi2[k, shape]))
+        gist = max(gist, 1) if gist <= top and not is_one_bin else 0
+        return Trend(profiles[k], curve, float(evidence[k, shape]), own_df, gist, peak)
+
+    best = enumerate(evidence.argmax(axis=1).tolist())
+    return [trend(k, shape) if filled[k] > 1 else None for k, shape in best]
 
 
-def profile_of(view: View, values: Floats, *, pooled: bool = False) -> Profile:
+@cache
+def _chebyshev(first: int, last: int) -> Floats:
+    """(BINS, degrees): the polynomials, stretched from one bin to another."""
+    place = (np.arange(BINS) - first) * (2 / max(last - first, 1)) - 1
+    return np.cos(np.outer(np.arccos(place.clip(-1, 1)), np.arange(_DEGREES[-1] + 1)))
+
+
+def profiles_of(views: Sequence[View], values: Floats, *, pooled: bool = False) -> list[Profile]:
     """The noise in a bin is taken from its neighbourhood or, if `pooled`, from all rows."""
-    totals, sums = view.totals, view.sums(values)
-    rows = np.maximum(totals, 1)
-    noise = np.full(len(totals), values.var() + 1e-12 * rms(values) ** 2 + 1e-200)
-    if not pooled:
-        squares = values * values
-        within, df = (view.sums(squares) - sums**2 / rows).clip(0), np.maximum(totals - 1, 0)
-        overall = within.sum() / df.sum() if df.sum() > 8 else squares.mean()
+    totals, squares = np.array([view.totals for view in views]), values * values
+    rows, sums = np.maximum(totals, 1), np.array([view.sums(values) for view in views])
+    if pooled:
+        noise = values.var() + 1e-12 * squares.mean() + 1e-200
+    else:
+        within = (np.array([view.sums(squares) for view in views]) - sums**2 / rows).clip(0)
+        df = rows - 1
+        all_df = df.sum(axis=1, keepdims=True)
+        overall = np.where(
+            all_df > 8, within.sum(axis=1, keepdims=True) / all_df.clip(1), squares.mean()
+        )
         local = (kernel_smoothed(within, totals) + 2 * overall) / (kernel_smoothed(df, totals) + 2)
         # A quarter of one more large residual, for bins that happen to hold none.
         noise = local + squares @ squares / (4 * squares.sum() + 1e-200) / rows + 1e-200
-    return Profile(
-        totals, sums / rows, noise / rows, not view.is_factor, 0 if view.has_missing else None
-    )
+    return [
+        Profile(view.totals, means, variances, not view.is_factor, 0 if view.has_missing else None)
+        for view, means, variances in zip(views, sums / rows, noise / rows, strict=True)
+    ]
 
 
 def leading_trends(
     views: Sequence[View], values: Floats, *, pooled: bool = False
 ) -> list[tuple[int, Trend]]:
     """Each view's place and its trend, the clearest first."""
-    trends = (
-        (k, trend_of(profile_of(view, values, pooled=pooled))) for k, view in enumerate(views)
-    )
+    trends = enumerate(trends_of(profiles_of(views, values, pooled=pooled)))
     found = [(k, trend) for k, trend in trends if trend]
     return sorted(
         found, key=lambda t: -t[1].evidence * (VAGUE if views[t[0]].name == FITTED else 1)

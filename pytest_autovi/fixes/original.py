@@ -71,18 +71,18 @@ def recipe_of(results: Any) -> tuple[Recipe, Scope]:
     )
 
 
-def own_frame(results: Any) -> pd.DataFrame | None:
-    """The frame that the user would paste a fix beside, where the model shows which that is.
+def has_own_frame(results: Any) -> bool:
+    """Whether the model's frame is the one that the user would paste a fix beside.
 
     statsmodels keeps no record of `subset=`, only the rows that it picked: a frame with gaps in
     its index, that nothing but the model refers to.
     """
     held, alone = results.model.data, SimpleNamespace(frame=object())
     if not isinstance(getattr(held, "frame", None), pd.DataFrame):
-        return None
+        return False
     is_shared = sys.getrefcount(held.frame) > sys.getrefcount(alone.frame)
     is_whole = held.frame.index.equals(pd.RangeIndex(len(held.frame)))
-    return held.frame if is_shared or is_whole else None
+    return is_shared or bool(is_whole)
 
 
 def labels_code(labels: Any, scope: Scope) -> str | None:
@@ -107,12 +107,14 @@ def _parsed(formula: str) -> tuple[str, tuple[Term, ...]]:
 
 def _names_in_formula(model: Any) -> dict[str, Any]:
     """patsy keeps, with each factor, the variables that its code used."""
+    from patsy import builtins
+
     spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
     names = {k: getattr(np, k) for k in ("exp", "log", "log1p", "log2", "log10", "sqrt")}
     for factor, info in getattr(spec, "factor_infos", {}).items():
         scope = info.state["eval_env"].namespace
         names |= {word: scope[word] for word in words_in(factor.code) if word in scope}
-    return names
+    return {k: v for k, v in names.items() if v is not getattr(builtins, k, None)}
 
 
 def _from_arrays(model: Any) -> tuple[str, tuple[Term, ...], pd.DataFrame]:

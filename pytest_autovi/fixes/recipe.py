@@ -68,20 +68,26 @@ class Scope:
     def column(self, name: str) -> str:
         return f"{self.frame}[{text(name)}]"
 
-    def code(self, recipe: Recipe) -> str:
-        call = recipe.call(self.frame)
-        used = set(words_in(call))
+    def _used(self, recipe: Recipe) -> set[str]:
         in_formula = {word for code in (recipe.outcome, *recipe.factors) for word in words_in(code)}
-        used |= in_formula - {*self.data}
+        return {*words_in(recipe.call(self.frame))} | in_formula - {*self.data}
+
+    def own_names(self, recipe: Recipe) -> dict[str, Any]:
+        """What its code uses, and doesn't import."""
+        used = self._used(recipe) - {*_IMPORTS}
+        return {k: v for k, v in self.names.items() if k in used and v is not getattr(np, k, None)}
+
+    def code(self, recipe: Recipe) -> str:
+        used = self._used(recipe)
         lines = [line for name, line in _IMPORTS.items() if name in used]
         own = [k for k, v in self.names.items() if k in used and v is getattr(np, k, None)]
         lines += [f"from numpy import {', '.join(sorted(own))}", ""] if own else [""]
         if self.required:
             lines.append(f"rows = data.dropna(subset=[{', '.join(map(text, self.required))}])")
-        return "\n".join([*lines, f"model = {call}"])
+        return "\n".join([*lines, f"model = {recipe.call(self.frame)}"])
 
     def fit(self, recipe: Recipe) -> Any:
-        return _run(self.code(recipe), {**self.names, "data": self.data})
+        return _run(self.code(recipe), {**self.own_names(recipe), "data": self.data})
 
     def pasted(self, recipe: Recipe, frame: Any) -> Any:
         """What its code gives where only `frame` exists; None if it fails there."""

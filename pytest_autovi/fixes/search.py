@@ -18,7 +18,7 @@ from pytest_autovi.fits.fit import Fit
 from pytest_autovi.fits.registry import as_fit
 from pytest_autovi.fixes import edits
 from pytest_autovi.fixes.fix import Fix, cautions, main_coefficients
-from pytest_autovi.fixes.original import own_frame, recipe_of
+from pytest_autovi.fixes.original import has_own_frame, recipe_of
 from pytest_autovi.fixes.recipe import Recipe, is_same
 from pytest_autovi.fixes.validation import Validation, cooks_distances
 from pytest_autovi.options import CHECK_OPTIONS, Options
@@ -196,8 +196,10 @@ class _Search:
 
     def _fix(self, trial: _Trial) -> Fix:
         recipe, scope = trial.recipe, self._scope
-        frame = self._frame() if self._frame else own_frame(self._model)
-        is_portable = frame is not None and is_same(trial.model, scope.pasted(recipe, frame))
+        if self._frame:
+            is_portable = is_same(trial.model, scope.pasted(recipe, self._frame()))
+        else:  # it was fitted by its code, with nothing but a copy of that frame
+            is_portable = has_own_frame(self._model) and not scope.own_names(recipe)
         return Fix(
             scope.code(recipe) if is_portable else "",
             recipe.steps,

@@ -2,8 +2,10 @@
 
 import math
 from functools import cache, reduce
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pytest_autovi.arrays import Floats, Ints
 from pytest_autovi.fits.estimates import Estimates
@@ -18,6 +20,7 @@ class Validation:
     def __init__(self, scope: Scope, rows: Ints) -> None:
         """`rows` are those of the fit, among the scope's complete ones."""
         self._scope, self._rows = scope, rows
+        self._data = dict(scope.complete.items())
         self.columns = cache(self._evaluated)
 
     def gains(
@@ -63,15 +66,30 @@ class Validation:
         return np.hstack([reduce(product, map(self.columns, term), ones) for term in recipe.terms])
 
     def _evaluated(self, code: str) -> Floats:
-        from patsy import EvalEnvironment, PatsyError, dmatrix
+        """A factor's columns, with one for every level."""
+        from patsy import EvalEnvironment, EvalFactor, PatsyError, builtins
 
-        names = EvalEnvironment([{"np": np, **self._scope.names}])
+        names = EvalEnvironment([{"np": np, **self._scope.names}, vars(builtins)])
+        factor, data = EvalFactor(code), self._data
+        state: dict[str, Any] = {}
         try:
             with np.errstate(all="ignore"):
-                values = np.asarray(dmatrix(f"0 + {code}", self._scope.complete, names, "raise"))
+                for step in range(factor.memorize_passes_needed(state, names)):
+                    factor.memorize_chunk(state, step, data)
+                    factor.memorize_finish(state, step)
+                found = factor.eval(state, data)
         except (PatsyError, TypeError) as error:
             raise ValueError(code) from error
-        return np.asarray_chkfinite(values[self._rows])
+        is_boxed = hasattr(found, "contrast")  # by C()
+        values = np.asarray(found.data if is_boxed else found)
+        if (
+            is_boxed
+            or values.dtype.kind not in "fiu"
+            or getattr(found, "dtype", None) == "category"
+        ):
+            codes = pd.factorize(values)[0]
+            values = codes[:, None] == np.arange(codes.max() + 1)
+        return np.asarray_chkfinite(values.reshape(len(values), -1)[self._rows], np.float64)
 
 
 def cooks_distances(estimates: Estimates) -> Floats:
