@@ -23,6 +23,11 @@ def test_model(assert_residuals_ok, seed):
     rng = np.random.default_rng(seed)
     X = sm.add_constant(rng.normal(size=(300, 3)))
     assert_residuals_ok(sm.OLS(X.sum(axis=1) + rng.normal(size=300), X).fit(), alpha=0.001)
+
+def test_failing(assert_residuals_ok):
+    rng = np.random.default_rng(0)
+    X = sm.add_constant(rng.normal(size=(300, 3)))
+    assert_residuals_ok(sm.OLS(X[:, 1] ** 2 + rng.normal(size=300), X).fit())
 """
 
 # A child's peak memory starts from its parent's, so a small parent runs the command.
@@ -47,7 +52,7 @@ def _run(folder: Path, command: str, runs: int = 3) -> tuple[str, str]:
     return f"{np.median(seconds):.3f}", f"{kilobytes.max() / 1000:,.0f}"
 
 
-def _overhead(folder: Path, pairs: int = 41) -> float:
+def _overhead(folder: Path, pairs: int = 15) -> float:
     """Runs alternate, since the machine's speed wanders by more than the difference."""
     commands = "pytest test_other.py -p no:autovi", "pytest test_other.py"
     seconds = [[float(_run(folder, command, 1)[0]) for command in commands] for _ in range(pairs)]
@@ -66,6 +71,7 @@ def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
     (folder / "test_other.py").write_text("def test_other(): assert True\n")
     (folder / "test_suite.py").write_text(_SUITE)
     _scored(rng, 1000).to_csv(folder / "small.csv", index=False)
+    _scored(rng, 1000).to_excel(folder / "small.xlsx", index=False)
     _scored(rng, 1_000_000).to_csv(folder / "large.csv", index=False)
     part = pa.Table.from_pandas(_scored(rng, 1_000_000))
     with ParquetWriter(folder / "huge.parquet", part.schema) as writer:
@@ -77,10 +83,14 @@ def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
     reports = "--junitxml j.xml --html r.html"
     for label, command, runs in [
         ("a pytest run of one check", "pytest test_suite.py::test_model[0]", 5),
-        ("200 checks", "pytest test_suite.py", 3),
-        ("200 checks, 2 xdist workers", "pytest test_suite.py -n 2", 3),
-        ("200 checks with JUnit and HTML reports", f"pytest test_suite.py {reports}", 3),
-        ("the same, 2 xdist workers", f"pytest test_suite.py -n 2 {reports}", 1),
+        ("the same, failing", "pytest test_suite.py::test_failing", 5),
+        ("200 checks", "pytest test_suite.py::test_model", 3),
+        ("200 checks, 2 xdist workers", "pytest test_suite.py::test_model -n 2", 1),
+        (
+            "200 checks with JUnit and HTML reports",
+            f"pytest test_suite.py::test_model {reports}",
+            1,
+        ),
         ("`autovi --help`", "autovi --help", 9),
         ("`autovi check`, 1,000 predictions", f"autovi check small.csv {columns}", 5),
         ("the same, with `--report`", f"autovi check small.csv {columns} --report r.html", 3),
@@ -89,6 +99,12 @@ def _rows(folder: Path) -> Iterator[tuple[str, ...]]:
             "autovi check small.csv --formula y~age+region",
             3,
         ),
+        (
+            "the same, with `--focus`",
+            "autovi check small.csv --formula y~age+region --focus age",
+            3,
+        ),
+        ("`autovi check`, 1,000 rows of Excel", f"autovi check small.xlsx {columns}", 3),
         ("`autovi check`, a million predictions in CSV", f"autovi check large.csv {columns}", 3),
         (
             "`autovi baseline`, 50 million rows of Parquet",

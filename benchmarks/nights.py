@@ -146,7 +146,7 @@ def _rmse(rows: pd.DataFrame) -> float:
     return float(np.sqrt(np.mean((rows.y - rows.predicted) ** 2)))
 
 
-def _incidents(
+def incidents_in(
     replay: Replay, night: pd.DataFrame, rng: Rng
 ) -> Iterator[tuple[str, pd.DataFrame, bool, str | None]]:
     """Each with whether it has labels, and the column that should be named."""
@@ -200,7 +200,7 @@ def results(series: dict[str, Callable[[], Series]]) -> tuple[pd.DataFrame, pd.D
                 if deal is not None
                 else ()
             ):
-                for incident, broken, labels, column in _incidents(replay, night, rng):
+                for incident, broken, labels, column in incidents_in(replay, night, rng):
                     result = replay.check(broken, labels=labels)
                     first = result.findings[0].view if result is not None and not result else None
                     incidents.append(

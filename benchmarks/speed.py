@@ -37,38 +37,56 @@ def _data(n: int, p: int, bend: float = 0) -> tuple[np.ndarray, np.ndarray]:
     return X.sum(axis=1) + bend * X[:, 1] ** 2 + _RNG.normal(size=n), X
 
 
-def _beside_baseline(
-    label: str, n: int, p: int, bend: float, runs: int, **options: Any
-) -> tuple[str, ...]:
-    ours, theirs = [], []
-    for _ in range(runs):
-        y, X = _data(n, p, bend)
-        theirs.append(_median([lambda y=y, X=X: classical(sm.OLS(y, X).fit())]))
+def _model(kind: str, n: int, p: int, bend: float) -> tuple[Callable[[], Any], Any]:
+    """The classical work on new data, and our model of the same rows."""
+    y, X = _data(n, p, bend)
+    if kind == "OLS":
         model = sm.OLS(y, X).fit()
-        ours.append(_median([lambda model=model: autovi.check(model, **options)]))
-    tracemalloc.start()
-    autovi.check(model, **options)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    a, b = np.median(ours), np.median(theirs)
-    return label, f"{a:,.2f}", f"{b:,.2f}", f"{a / b:.2f}x", f"{peak / 1e6:,.0f}"
+    elif kind == "HC3":
+        model = sm.OLS(y, X).fit(cov_type="HC3")
+    elif kind == "predictions":
+        model = autovi.from_predictions(y, X.sum(axis=1), X=X[:, 1:])
+    else:
+        mean = np.exp(0.3 * X[:, 1:].sum(axis=1) / p**0.5 + bend * (X[:, 1] ** 2).clip(0, 4))
+        is_count = kind == "Poisson"
+        drawn = _RNG.poisson(mean) if is_count else _RNG.binomial(1, mean**2 / (3 + mean**2))
+        model = sm.GLM(
+            drawn, X, (sm.families.Poisson if is_count else sm.families.Binomial)()
+        ).fit()
+    return lambda: classical(sm.OLS(y, X).fit()), model
+
+
+def _times(kind: str, n: int, p: int, bend: float, job: Any = autovi.check) -> tuple[float, float]:
+    """Ours and the classical, taken in turn, since the machine's speed wanders."""
+    times = []
+    for _ in range(int(np.clip(600_000 / (n * (p + 2)), 3, 100))):
+        theirs, model = _model(kind, n, p, bend)
+        times.append([_median([each]) for each in (theirs, partial(job, model))])
+    theirs, ours = np.median(times, axis=0)
+    return ours, theirs
 
 
 def _checks() -> None:
-    cases = [
-        ("300 rows, 1 predictor, passing", 300, 1, 0, 300, {}),
-        ("the same, null_draws=199", 300, 1, 0, 200, {"null_draws": 199}),
-        ("300 rows, 1 predictor, failing", 300, 1, 0.5, 200, {}),
-        ("300 rows, 3 predictors, passing", 300, 3, 0, 300, {}),
-        ("2,000 rows, 3 predictors, passing", 2000, 3, 0, 100, {}),
-        ("12,000 rows, 6 predictors, passing", 12_000, 6, 0, 60, {}),
-        ("12,000 rows, 6 predictors, failing", 12_000, 6, 0.5, 40, {}),
-        ("5,000 rows, 200 predictors, passing", 5000, 200, 0, 7, {}),
-        ("1 million rows, 10 predictors, failing", 1_000_000, 10, 0.5, 3, {}),
-        ("10 million rows, 10 predictors, failing", 10_000_000, 10, 0.5, 1, {}),
-    ]
-    head = ("check(), warm, median", "ours, ms", "classical, ms", "ratio", "our peak MB")
-    table("Beside the classical baseline", head, (_beside_baseline(*c[:5], **c[5]) for c in cases))
+    kinds = ("OLS", "HC3", "Poisson", "logistic", "predictions")
+
+    def row(n: int, p: int) -> tuple[str, ...]:
+        times = [[_times(kind, n, p, bend) for bend in (0, 0.5)] for kind in kinds]
+        cells = ("; ".join(f"{ours / theirs:.2g}" for ours, theirs in pair) for pair in times)
+        return f"{n:,} x {p}", f"{times[0][0][1]:,.1f}", *cells
+
+    sizes = [(300, 1), (300, 3), (300, 20), (2000, 3), (2000, 20), (12_000, 6), (100_000, 3)]
+    head = ("rows x predictors", "classical, ms", *kinds)
+    table("Over the classical time: passing; failing", head, (row(*size) for size in sizes))
+
+    ours, theirs = _times("OLS", 300, 3, 0.5, autovi.suggest_fix)
+    print(f"\nA fix for 300 x 3 takes {ours / theirs:.0f} times the classical time.")
+    ours, theirs = _times("OLS", 10**6, 10, 0.5)
+    model = _model("OLS", 10**6, 10, 0.5)[1]
+    tracemalloc.start()
+    autovi.check(model)
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    print(f"A failure of a million x 10: {ours:.0f} ms, {ours / theirs:.2f} times, {peak:.0f} MB.")
     script = Path(__file__).with_name("dharma.R")
     done = shutil.which("Rscript") and subprocess.run(
         ["Rscript", script], capture_output=True, text=True
@@ -135,6 +153,8 @@ def _features() -> Iterator[tuple[str, str, str]]:
             lambda n, option=option, arranged=arranged: (ols(n), {option: arranged(n)}),
             lambda pair: autovi.check(pair[0], **pair[1]),
         )
+    yield timed("focus=", ols, partial(autovi.check, focus="x1"))
+
     yield timed("100 bootstrap refits", ols, lambda model: autovi.check(model, boot_draws=100))
     yield timed("Baseline.of", scored, autovi.Baseline.of)
     for compare in (autovi.check_drift, autovi.check_no_worse):
@@ -229,7 +249,7 @@ _TABLES = {
 @click.command()
 @click.argument("tables", nargs=-1, type=click.Choice(list(_TABLES)))
 def main(tables: tuple[str, ...]) -> None:
-    """Print all tables, or the named ones. The largest case needs about 12 GB of memory."""
+    """Print all tables, or the named ones."""
     for name in tables or _TABLES:
         _TABLES[name]()
 

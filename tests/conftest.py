@@ -15,6 +15,7 @@ def _outside_ci(monkeypatch):
     """Inner pytest runs must not write to the summary of the job that runs these tests."""
     for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE", "WORKSPACE", "CI"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each would compile anew
 
 
 @pytest.fixture

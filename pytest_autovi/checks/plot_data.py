@@ -80,7 +80,9 @@ def _scatter(
     resid, chance = prepared.plotted, prepared.residuals.chance
     if len(rows) + len(lineup_rows.lone_rows) < prepared.fit.n:
         far = np.argpartition(np.abs(resid), -_EXTREMES)[-_EXTREMES:]
-        rows = np.r_[rows, np.setdiff1d(far, rows)]
+        is_drawn = np.zeros(len(resid), bool)
+        is_drawn[rows] = True
+        rows = np.concatenate([rows, far[~is_drawn[far]]])
     elif len(lineup_rows.lone_rows):
         rows = np.r_[rows, lineup_rows.lone_rows]
     levels = view.printable_levels()

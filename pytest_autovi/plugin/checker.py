@@ -1,10 +1,11 @@
 """The checks of one test: settle their options, run them, draw them, and keep their records."""
 
+import gc
 import inspect
 import os
 from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -159,7 +160,8 @@ class Checker:
             failure: Exception = CannotCheck(str(error))  # a new one, with no frames of ours
         else:
             record.concluded(result, warn_only=warn_only)
-            self._draw(result, record, count)
+            with _without_collection():
+                self._draw(result, record, count)
             record.message += f"\nPlots: {record.plot}" if record.plot else ""
             failure = ResidualsNotOk(record.message, result)
         broke = record.verdict in (FAILED, UNCHECKED)
@@ -240,6 +242,18 @@ def _beside_old(accepted: Result, compared: Result) -> Result:
         p_value=None,
         remarks=(Fact("updated"),),
     )
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Loading matplotlib makes so many objects that the collector would walk the whole heap."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @cache
