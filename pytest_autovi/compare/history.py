@@ -1,5 +1,6 @@
 """The history: a line of the table of sums for each night, with its verdict."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -76,14 +77,21 @@ class _File(_Version):
     entries: list[Entry]
 
 
+@lru_cache(maxsize=1)  # a night reads its history, and then again to add to it
+def _decoded(content: bytes) -> list[Entry] | None:
+    """None for a newer version."""
+    if not content.strip():
+        return []
+    if msgspec.json.decode(content, type=_Version).history_version > FORMAT_VERSION:
+        return None
+    return msgspec.json.decode(content, type=_File).entries
+
+
 def read(path: Path) -> list[Entry]:
     try:
-        content = path.read_bytes()
-        if not content.strip():
-            return []
-        if msgspec.json.decode(content, type=_Version).history_version > FORMAT_VERSION:
+        if (entries := _decoded(path.read_bytes())) is None:
             raise CannotCheck(f"{path} is from a newer pytest-autovi, and was left as it is.")
-        return msgspec.json.decode(content, type=_File).entries
+        return list(entries)
     except OSError as error:
         raise CannotCheck(f"{path} can't be read: {error.strerror}.") from None
     except msgspec.MsgspecError:
@@ -136,7 +144,7 @@ def before(tonight: Entry, entries: list[Entry], most: int) -> list[Entry]:
 
 def in_time_order(entries: list[Entry]) -> list[Entry]:
     """By their dates or numbers, if all labels are such, and else by their first runs."""
-    if all(is_day(entry.label) or is_day(f"{entry.label}-01") for entry in entries):
+    if all(is_day(f"{entry.label}-01") for entry in entries):  # a day, or a month
         return sorted(entries, key=lambda entry: entry.label)
     if all(entry.label.isdecimal() for entry in entries):
         return sorted(entries, key=lambda entry: int(entry.label))
