@@ -1,7 +1,5 @@
 """Each cost is what refitting the model, or counting its rows, gives."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from benchmarks.common import public
-from benchmarks.kinds import KINDS, clustered_noise
+from benchmarks.kinds import clustered_noise
 from pytest_autovi import check, from_predictions
 from pytest_autovi.fits.estimates import Estimates
 from pytest_autovi.fits.registry import as_fit
@@ -73,14 +71,6 @@ def test_outliers_cost_a_coefficient_or_else_the_rmse():
     )
     held_out = check(from_predictions(davis.weight, 1.15 * davis.height - 130))
     assert cost(held_out, "outliers").after < 0.7 * cost(held_out, "outliers").before
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_of_model_has_a_cost_in_its_message_and_its_json(kind, rng):
-    arrays, fitter = KINDS[kind](rng, 600, 0.6)
-    result = check(fitter(**arrays), min_severity="weak")
-    for finding in json.loads(json.dumps(result.to_dict(), allow_nan=False))["findings"]:
-        assert f"cost:  {finding['cost']['sentence']}" in str(result)
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_figures_and_directions_are_those_of_the_rows(fault, seed, sign, unit, n
     rest = frame.drop([row for f in findings if f.pattern == "outliers" for row in f.rows])
     pairs = [
         pair
-        for text in (finding.description for finding in findings)
+        for text in (f.description + (f"; {f.cost}" if f.rows else "") for f in findings)
         for pair in claims(rest if text.endswith("without the outliers") else frame, text)
     ]
     assert pairs, findings

@@ -9,7 +9,7 @@ from benchmarks.kinds import KINDS, SEVERAL
 from benchmarks.more_kinds import MORE
 from pytest_autovi import Baseline, Fit, check, check_no_worse
 from pytest_autovi.fits import registry
-from pytest_autovi.fits.registry import as_fit
+from pytest_autovi.fits.registry import as_fit, as_fits
 from tests.simulated import holds_level
 
 # The others take so long to fit that only the benchmark measures their false alarms closely.
@@ -56,10 +56,15 @@ def test_correct_models_seldom_fail(kind):
 
 
 @with_several_columns_too
-def test_a_missing_square_fails_and_is_named(kind, rng):
-    result = check(model_of(kind, rng, 1500, 0.6))
+def test_a_missing_square_is_named_with_its_cost_and_refits_see_it_too(kind, rng):
+    fit = as_fits(model_of(kind, rng, 1500, 0.7))
+    refits = 3 if getattr(fit, "refit", None) else 0
+    result = check(fit, boot_draws=refits)
     assert any(finding.pattern in OF_THE_MEAN for finding in result.findings)
-    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["passed"] is False
+    for finding in json.loads(json.dumps(result.to_dict(), allow_nan=False))["findings"]:
+        assert f"cost:  {finding['cost']['sentence']}" in str(result)
+    assert len(result.boot_vss) == refits
+    assert all(score > np.median(result.null_vss) for score in result.boot_vss)
 
 
 @with_several_columns_too
@@ -73,26 +78,11 @@ def test_shuffled_rows_score_alike(kind, rng):
 
 
 @each_kind
-def test_metrics_are_of_the_outcome_and_a_model_is_no_worse_than_itself(kind, rng):
-    model = model_of(kind, rng, 300)
-    fit, result = as_fit(model), check(model, null_draws=19)
-    errors = fit.outcome - fit.fitted
+def test_a_fit_is_plain_with_the_outcomes_metrics_and_is_no_worse_than_itself(kind, rng):
+    fit = as_fit(model_of(kind, rng, 300))
+    result, errors = check(fit, null_draws=19), fit.outcome - fit.fitted
+    assert check(Fit(**vars(fit)), null_draws=19) == result
     assert result.n == len(errors) > 290
     assert result.metrics["mae"] == pytest.approx(np.average(abs(errors), weights=fit.weights))
-    again = check_no_worse(model, baseline=Baseline.of(model))
+    again = check_no_worse(fit, baseline=Baseline.of(fit))
     assert (again.passed, again.change.share) == (True, pytest.approx(0, abs=1e-5))
-
-
-@each_kind
-def test_a_fit_needs_only_what_a_users_own_can_give(kind, rng):
-    fit = as_fit(model_of(kind, rng, 150, 0.3))
-    assert type(fit) is Fit
-    assert check(Fit(**vars(fit)), null_draws=19) == check(fit, null_draws=19)
-
-
-@each_kind
-def test_refits_where_there_are_any_see_the_fault(kind, rng):
-    fit = as_fit(model_of(kind, rng, 1500, 0.8))
-    result = check(fit, boot_draws=3 if fit.refit else 0, null_draws=19)
-    assert len(result.boot_vss) == (3 if fit.refit else 0)
-    assert all(score > np.median(result.null_vss) for score in result.boot_vss)

@@ -91,7 +91,8 @@ def test_the_message_shows_the_finding_its_plot_and_the_ways_out(results):
         == "Residuals are not consistent with the model (OLS, 300 rows): p = 0.01, alpha = 0.05"
     )
     assert lines[2].split()[:4] == ["strong", "non-linearity", "against", "area"]
-    assert lines[4].split("  ")[1] == "observed, against area"
+    assert lines[3].split()[:3] == ["cost:", "mending", "it"]
+    assert lines[5].split("  ")[1] == "observed, against area"
     assert "Try: a squared or spline term for area." in lines
     assert "assert_residuals_no_worse" in lines[-1]
 
