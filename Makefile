@@ -15,7 +15,7 @@ demo: $(VENV)/.html
 	@echo "The report is $(CURDIR)/autovi-results/report.html"
 
 test: $(VENV)/.test
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
