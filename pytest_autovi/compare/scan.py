@@ -221,7 +221,7 @@ class Scan:
 def _is_smooth(bins: Sums) -> bool:
     """Neighbouring values of a quantity have like errors, and neighbouring codes don't."""
     ranks = np.argsort(np.argsort(bins.mean(SQUARED))) - (len(bins.rows) - 1) / 2
-    return bool(ranks[1:] @ ranks[:-1] > ranks @ ranks / 2)
+    return bool(ranks[1:] @ ranks[:-1] > ranks @ ranks / 3)
 
 
 def growth_z(before: Any, after: Any, old_variance: Any, new_variance: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -53,11 +53,13 @@ class Interactions(Detector):
         self._robust = robust
         contrasts = _contrasts(views, bins, projection.basis.dtype)
         self.pairs = _pairs(views, contrasts)
-        blocks = [
-            (contrasts[a][:, None] * contrasts[b]).reshape(-1, bins.shape[1]) for a, b in self.pairs
-        ]
-        self._starts = np.cumsum([0, *map(len, blocks[:-1])])
-        products = np.concatenate(blocks)
+        ends = np.cumsum([0, *map(len, contrasts)]).tolist()
+        own = [range(start, end) for start, end in pairwise(ends)]
+        first, second = np.array([(j, k) for a, b in self.pairs for j in own[a] for k in own[b]]).T
+        sizes = [len(own[a]) * len(own[b]) for a, b in self.pairs]
+        self._ends = np.cumsum(sizes)
+        self._starts, columns = self._ends - sizes, np.concatenate(contrasts)
+        products = columns[first] * columns[second]
         left = projection.residuals(products)
         before, after = (np.einsum("ij,ij->i", v, v) for v in (products, left))
         tried = after > _IN_THE_MODEL * before
@@ -87,8 +89,8 @@ class Interactions(Detector):
 
     def products(self, pair: int) -> Floats:
         """(rows, products)"""
-        raw, tried = (np.split(v, self._starts[1:])[pair] for v in (self._raw, self._tried))
-        return np.asarray(raw[tried].T)
+        own = slice(self._starts[pair], self._ends[pair])
+        return np.asarray(self._raw[own][self._tried[own]].T)
 
 
 def _contrasts(views: Sequence[View], bins: Ints, dtype: np.dtype) -> list[Floats]:

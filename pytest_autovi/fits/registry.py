@@ -40,6 +40,8 @@ KINDS = {
     for name in names.split()
 }
 
+_PACKAGES = tuple(dict.fromkeys(package for package, _ in KINDS))
+
 HELD_OUT_ROUTE = "Pass held-out rows: check(model, X_test, y_test)."
 _OTHER_ROUTES = (
     "Simulate outcomes from it and use from_simulations. Or, if it predicts the outcome's mean, as "
@@ -99,7 +101,7 @@ def as_fits(model: Any, X: Any = None, y: Any = None, family: str | None = None)
 
 def _from_library(model: Any, X: Any, y: Any, family: str | None) -> Fit | Several:
     packages = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
-    for package in dict.fromkeys(package for package, _ in KINDS):
+    for package in _PACKAGES:
         if package in packages:
             return _from_package(package, model, X, y, family)
     name = type(model).__name__

@@ -158,6 +158,12 @@ def orthonormal(matrix: Floats) -> Floats:
     unit = (gram.diagonal() + 1e-300) ** -0.5
     values, vectors = np.linalg.eigh(gram * unit * unit[:, None])
     if len(values) and values[0] < _WELL_CONDITIONED:
+        is_lost = values < _WELL_CONDITIONED
+        lost = matrix @ (vectors[:, is_lost] * unit[:, None])
+        if np.square(lost).sum() < _RANK_TOLERANCE**2:  # some columns only repeat others
+            return np.asarray(
+                matrix @ (vectors * unit[:, None])[:, ~is_lost] / np.sqrt(values[~is_lost])
+            )
         used = gram.diagonal() > 0
         basis, singular, _ = np.linalg.svd(matrix[:, used] * unit[used], full_matrices=False)
         return np.asarray(basis[:, singular > _RANK_TOLERANCE])

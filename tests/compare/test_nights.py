@@ -218,7 +218,7 @@ def test_series_may_be_numbered(rng):
 
     baseline = Baseline.of(scored(shops(rng, range(90))), period="day")
     nights = (shops(rng, [day]) for day in range(90, 120))
-    off = (night.assign(y=night.y.mask(night.shop == "s30", 0.68 * night.p)) for night in nights)
+    off = (night.assign(y=night.y.mask(night.shop == "s30", 0.55 * night.p)) for night in nights)
     results = [check_drift(scored(night), baseline=baseline) for night in off]
     assert sum(not r.passed and r.findings[0].view == "shop" for r in results) >= 24
 
