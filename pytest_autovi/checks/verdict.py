@@ -50,7 +50,7 @@ def focused(
     tested = Arrangement() if DEPENDENCE in options.allow else prepared.arrangement
     if tested and DEPENDENCE in prepared.fit.allow:  # its errors allow for one arrangement only
         tested = Arrangement.of(prepared.fit.rows, options.time, options.groups, options.coords)
-    harms = focus.judged(prepared, places, symptoms, p_of_plots, tested)
+    harms = focus.judged(prepared, places, symptoms, p_of_plots, tested, options.allow)
     sure = sorted(
         (harm for harm in harms if harm.p_value <= options.alpha),
         key=lambda harm: (-rank(harm.symptom.severity), harm.p_value),
@@ -110,7 +110,7 @@ def conclude(
     best = int(standings[:, 0].argmax())
     if p_of_focus is not None:  # under the null, -log p is exponential
         nulls = (-np.log(np.linspace(0, 1, LINEUP + 1)[1:-1])).tolist()
-        seen = (-math.log(p_of_focus), *nulls)
+        seen = (abs(math.log(p_of_focus)), *nulls)
         decisive = Decisive("the test of the focus", seen, -math.log(options.alpha))
         drawn = replace(drawn, decisive=decisive)
     elif symptoms and standings[shown, 0] < to_beat:

@@ -91,7 +91,7 @@ def document_of(outline: Outline, tally: Tally, *, is_stored: bool) -> Document:
         )
     notes = [
         f"The baseline's column {listed([name])} looks broken in {_periods(at)}, "
-        "which excuses no other."
+        "which doesn't count as usual."
         for name, at in broken.items()
         if at
     ]
@@ -121,7 +121,7 @@ def document_of(outline: Outline, tally: Tally, *, is_stored: bool) -> Document:
         if nights.wild.any():
             wild = _periods([labels[k] for k in np.flatnonzero(nights.wild)])
             notes.append(
-                f"The baseline's errors are far above its others in {wild}, which excuses no other."
+                f"The baseline's errors are far above its others in {wild}, which is set aside."
             )
         ordinary = lines.like(by_period[nights.ordinary])
         views = [

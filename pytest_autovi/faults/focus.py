@@ -61,6 +61,7 @@ def judged(
     symptoms: Sequence[Symptom],
     p_of_plots: float,
     tested: Arrangement,
+    allow: frozenset[str],
 ) -> list[Harm]:
     """Each way in which the coefficients could be spoiled, with p allowing for their number.
 
@@ -77,7 +78,11 @@ def judged(
         for blocks in _mendings(prepared, estimates, places, symptoms)
         for harm in _biased(prepared, estimates, places, symptoms, blocks)
     ]
-    harms += _too_narrow(prepared, estimates, places, symptoms, tested)
+    # Even robust errors are held to each row's, since some weights make them too small.
+    by_row = HETEROSKEDASTICITY not in allow and DEPENDENCE not in fit.allow
+    ways: list[Ints | None] = [None] if by_row else []
+    ways += costs.clusters_of(tested, rows)
+    harms += _too_narrow(prepared, estimates, places, symptoms, tested, ways)
     harms = [replace(harm, p_value=min(harm.p_value * len(harms), 1)) for harm in harms]
     seen = (Harm(p_of_plots, _as_harm(s, prepared, places), s) for s in symptoms)
     return harms + [harm for harm in seen if harm.symptom.severity != WEAK]
@@ -215,10 +220,9 @@ def _too_narrow(
     places: list[int],
     symptoms: Sequence[Symptom],
     tested: Arrangement,
+    ways: Sequence[Ints | None],
 ) -> Iterator[Harm]:
-    """Robust standard errors against the stated ones: by row, or by cluster if there are any."""
-    ways: list[Ints | None] = [] if HETEROSKEDASTICITY in prepared.allowed else [None]
-    ways += costs.clusters_of(tested, estimates.rows)
+    """Robust standard errors against the stated ones: by each way's clusters, or by row."""
     scores, stated = estimates.scores(places), estimates.stated_errors()[places]
     shares = np.square(estimates.design.influence(places))
     for way in ways:
@@ -260,7 +264,7 @@ def _unseen_spread(prepared: PreparedFit, term: str, by: Arrangement | None) -> 
         return Symptom(DEPENDENCE, 0, effect, remedy, name if by.coords is None else "coords")
     text = "the rows that decide {term:name} vary more than the model says"
     views = (view.name for view in prepared.views if view.name in columns_of_coefficient(term))
-    remedy = Fact("weigh", "robust standard errors (cov_type='HC3')")
+    remedy = Fact("weigh", "robust standard errors (cov_type='HC3'), with no freq_weights")
     return Symptom(
         HETEROSKEDASTICITY, 0, Fact("of_term", text, term=term), remedy, next(views, None)
     )

@@ -205,7 +205,8 @@ COMPARISON_WORDING: dict[str, str | Callable[[Fact], str]] = {
     "inputs_moved": _inputs_moved,
     "expected_error": "At tonight's inputs, the baseline's errors would give an RMSE of about "
     "{rmse:2}.",
-    "outside_range": "{share:%} of rows have a value of {name:name} outside the baseline's range.",
+    "outside_range": "{share:%} of rows have a value of {name:name} outside the baseline's range, "
+    "or its ordinary periods' levels.",
     "history_missing": "There was no history at {path:text}, so a new one starts. Until it holds a "
     "few nights, a loss that lasts can't be seen.",
     "history_unwritten": "The history wasn't written: {cause:text}",

@@ -100,3 +100,12 @@ def test_errors_that_are_clustered_too_finely_are_held_to_the_groups_that_are_gi
     model = smf.ols("y ~ treat", data).fit(cov_type="cluster", cov_kwds=fine)
     assert check(model, focus="treat", groups=data.firm).findings[0].view == "firm"
     assert "Only the dependence that the fit declares" in str(check(model, groups=data.firm))
+
+
+def test_sampling_weights_given_as_frequencies_make_errors_too_small(data):
+    weights = np.where(data.arm == "a", 40.5, 12.25)
+    wrong = smf.glm("e ~ z", data, freq_weights=weights).fit(cov_type="HC0")
+    assert check(wrong, focus="z").findings[0].cost.factor > 4
+    assert check(
+        smf.wls("e ~ z", data, weights=weights).fit(cov_type="HC1"), focus="z", alpha=0.005
+    )
