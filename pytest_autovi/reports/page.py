@@ -60,6 +60,7 @@ class Page:
         more: dict[str, Any] = {}
         if (p_value := text.shown_p_value(result)) is not None:
             nulls = f" from {counted(len(result.null_vss), 'null plot')}" if result.null_vss else ""
+            nulls = "" if result.focus else nulls
             counts += f" · p = {number(p_value, 2)}{nulls}, alpha = {number(result.alpha)}"
         if is_lineup:
             shown, real = lineup_of(plot_data)

@@ -173,3 +173,12 @@ def test_a_level_is_known_whether_it_is_spelled_1_or_1_point_0(rng):
         0,
         0,
     ]
+
+
+@pytest.mark.parametrize("bias", [-0.15, 0.15])
+def test_a_limit_on_the_bias_holds_in_both_directions(rng, bias):
+    baseline = Baseline.of(scored(rng, 9000, lambda X, e: e + bias))
+    result = check_drift(
+        scored(rng, 9000, lambda X, e: e + bias), baseline=baseline, limits={"bias": 0.1}
+    )
+    assert "past a limit" in [finding.pattern for finding in result.findings]

@@ -109,3 +109,10 @@ def test_sampling_weights_given_as_frequencies_make_errors_too_small(data):
     assert check(
         smf.wls("e ~ z", data, weights=weights).fit(cov_type="HC1"), focus="z", alpha=0.005
     )
+
+
+def test_a_standard_error_that_is_surely_but_slightly_small_passes(rng):
+    treat = (np.arange(40_000) % 5 == 0) * 1.0
+    frame = pd.DataFrame({"treat": treat, "y": rng.normal(size=40_000) * (1 + 0.15 * treat)})
+    result = check(smf.ols("y ~ treat", frame).fit(), focus="treat")
+    assert (result.passed, result.severity) == (True, "weak")

@@ -83,7 +83,7 @@ def density(ax: Axes, result: Result, title: str = "Scores") -> None:
     test = _deciding(result)
     (observed, *nulls), to_beat = test.scores, test.to_beat
     style(ax, title, test.name)
-    samples = [(np.array(nulls), NULL, f"{len(nulls):,} nulls", "")]
+    samples = [(np.array(nulls), NULL, "chance" if result.focus else f"{len(nulls):,} nulls", "")]
     if result.boot_vss and not result.plot_data.decisive:
         samples.append((np.array(result.boot_vss), BOOT, "bootstrap", "///"))
     for scores, colour, label, hatch in samples:
