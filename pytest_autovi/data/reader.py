@@ -63,8 +63,8 @@ def open_table(
 ) -> "DataFile":
     """`wanted` names columns that are expected, to find a text file's header by."""
     if isinstance(data, Query):
-        found: DataFile = _reader("database").QueryResult(data, dialect)
-        return found
+        result: DataFile = _reader("database").QueryResult(data, dialect)
+        return result
     if re.search(r"\w\w:/", str(data)):  # which may hold a password, so isn't repeated
         raise CannotCheck(
             f"That is an address, not a file. A database's goes in {dialect.option('database')}."
@@ -72,6 +72,7 @@ def open_table(
     suffix = Path(data.name.lower().removesuffix(".gz")).suffix[1:]
     format = next((name for name, suffixes in _FORMATS.items() if suffix in suffixes.split()), "")
     many = isinstance(data, Path) and (data.is_dir() or (not data.exists() and "*" in str(data)))
+    found: DataFile
     if many or is_parquet(data.name):
         found = _reader("parquet").ParquetFiles(data, dialect)
     elif format in ("Feather", "JSON Lines", "Stata"):

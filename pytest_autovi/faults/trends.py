@@ -133,7 +133,7 @@ def trends_of(profiles: Sequence[Profile], degree: int | None = None) -> list[Tr
 def _chebyshev(first: int, last: int) -> Floats:
     """(BINS, degrees): the polynomials, stretched from one bin to another."""
     place = (np.arange(BINS) - first) * (2 / max(last - first, 1)) - 1
-    return np.cos(np.outer(np.arccos(place.clip(-1, 1)), np.arange(_DEGREES[-1] + 1)))
+    return np.asarray(np.cos(np.outer(np.arccos(place.clip(-1, 1)), np.arange(_DEGREES[-1] + 1))))
 
 
 def profiles_of(views: Sequence[View], values: Floats, *, pooled: bool = False) -> list[Profile]:
