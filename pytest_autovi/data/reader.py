@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -62,33 +61,26 @@ def open_table(
     data: Path | Upload | Query, wanted: Collection[str], dialect: Dialect
 ) -> "DataFile":
     """`wanted` names columns that are expected, to find a text file's header by."""
+    from pytest_autovi.data import arrow, database, text
+
     if isinstance(data, Query):
-        result: DataFile = _reader("database").QueryResult(data, dialect)
-        return result
+        return database.QueryResult(data, dialect)
     if re.search(r"\w\w:/", str(data)):  # which may hold a password, so isn't repeated
         raise CannotCheck(
             f"That is an address, not a file. A database's goes in {dialect.option('database')}."
         )
+    many = isinstance(data, Path) and (data.is_dir() or (not data.exists() and "*" in str(data)))
+    if many or is_parquet(data.name):
+        from pytest_autovi.data.parquet import ParquetFiles
+
+        return ParquetFiles(data, dialect)
     suffix = Path(data.name.lower().removesuffix(".gz")).suffix[1:]
     format = next((name for name, suffixes in _FORMATS.items() if suffix in suffixes.split()), "")
-    many = isinstance(data, Path) and (data.is_dir() or (not data.exists() and "*" in str(data)))
-    found: DataFile
-    if many or is_parquet(data.name):
-        found = _reader("parquet").ParquetFiles(data, dialect)
-    elif format in ("Feather", "JSON Lines", "Stata"):
-        found = _reader("arrow").TypedFile(data, dialect, format)
-    elif format in ("", "workbook"):
-        text = _reader("text")
-        found = (text.Workbook if format else text.TextFile)(data, wanted, dialect)
-    else:
-        raise CannotCheck(
-            f"{data} can't be read: it is {format}. Export its table as CSV or Parquet."
-        )
-    return found
-
-
-def _reader(name: str) -> Any:
-    return import_module(f"pytest_autovi.data.{name}")
+    if format in ("Feather", "JSON Lines", "Stata"):
+        return arrow.TypedFile(data, dialect, format)
+    if format in ("", "workbook"):
+        return (text.Workbook if format else text.TextFile)(data, wanted, dialect)
+    raise CannotCheck(f"{data} can't be read: it is {format}. Export its table as CSV or Parquet.")
 
 
 @contextmanager
