@@ -50,7 +50,8 @@ def _multinomial() -> Result:
 def _instrumented(name: str, formula: str) -> Result:
     from linearmodels import IV2SLS
 
-    return check(IV2SLS.from_formula(formula, public(name)).fit())
+    data = public(name).dropna(subset=formula.split()[0])  # rows with no outcome
+    return check(IV2SLS.from_formula(formula, data).fit())
 
 
 def _panel(kind: str, terms: str) -> Result:

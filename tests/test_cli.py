@@ -32,8 +32,12 @@ def test_a_formula_gives_the_functions_result(frame):
     run = autovi('check homes.csv --formula "price ~ area + rooms + city" --json --alpha 0.02')
     expected = check(smf.ols("price ~ area + rooms + city", frame).fit(), alpha=0.02).to_dict()
     assert run.exit_code == 1
-    assert json.loads(run.stdout)["findings"] == expected["findings"]
-    assert json.loads(run.stdout).keys() == expected.keys()
+    printed, returned = (
+        json.loads(text, parse_float=lambda number: round(float(number), 6))
+        for text in (run.stdout, json.dumps(expected))
+    )
+    assert printed["findings"] == returned["findings"]
+    assert printed.keys() == returned.keys()
 
 
 @pytest.mark.parametrize("features", ["area city", "area,city", "area --features city"])

@@ -34,6 +34,8 @@ def test_correct_models_seldom_fail(kind):
 
 @pytest.mark.parametrize("kind", MORE)
 def test_its_fault_is_named_with_a_cost_whatever_the_order_of_the_rows(kind, rng):
+    if kind == "FirstDifferenceOLS":
+        pytest.importorskip("linearmodels", "7.1")  # earlier fits depend on the order of the rows
     data, fit = MORE[kind][0](rng, 900, 0.7)
     result, shuffled = (
         check(fit(**{name: values[rows] for name, values in data.items()}))

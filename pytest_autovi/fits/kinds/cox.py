@@ -16,8 +16,9 @@ def in_sample(results: Any) -> Fit:
     model, fields = results.model, stored.common(results)
     if not np.isfinite(results.params).all():
         raise CannotCheck("The PHReg fit did not converge, or its columns are collinear.")
-    if results.groups is not None:
-        fields |= stored.robust_errors("clustered", stored.clustered(np.asarray(results.groups)))
+    groups = getattr(results, "groups", model.groups)  # only the model has them in statsmodels 0.14
+    if groups is not None:
+        fields |= stored.robust_errors("clustered", stored.clustered(np.asarray(groups)))
     strata = None if model.strata is None else codes_of(np.asarray(model.strata))
     sets = RiskSets(model.endog, np.asarray(model.status) == 1, model.entry, strata)
     linear = model.exog @ results.params + (0 if model.offset is None else np.asarray(model.offset))
