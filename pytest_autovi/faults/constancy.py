@@ -11,6 +11,7 @@ import numpy as np
 from pytest_autovi.arrays import Floats, chi2_evidence
 from pytest_autovi.detectors.detector import Detector
 from pytest_autovi.facts import Fact, Picture
+from pytest_autovi.faults.costs import Z_95
 from pytest_autovi.faults.fault import Explanation, Leftover, Symptom
 from pytest_autovi.faults.lineup_rows import LineupRows
 from pytest_autovi.faults.prepared import PreparedFit
@@ -129,7 +130,7 @@ def by_part(ax: Axes, plot: Picture) -> None:
     values, errors = np.array([*plot.parts.values()]).T
     places = range(len(values))
     ax.axhline(plot.value, color=NULL, label="the model")
-    ax.errorbar(places, values, 1.96 * errors, fmt="D", color=REAL, label="the data, 95%")
+    ax.errorbar(places, values, Z_95 * errors, fmt="D", color=REAL, label="the data, 95%")
     label_places(ax, places, list(plot.parts))
     ax.margins(x=0.2)
     legend(ax)

@@ -62,9 +62,8 @@ class Leftover:
     sds: Floats | float  # the unequal spread that has been divided out of `values`
     allowed: frozenset[str]  # by the model, or as the echoes of a fault that has been found
     found: tuple[Symptom, ...] = ()
-    least_evidence: float = (
-        -math.inf
-    )  # that a fault needs, so that a hopeless one can give up early
+    # What a fault needs, so that a hopeless one can give up early.
+    least_evidence: float = -math.inf
 
     @classmethod
     def of(cls, prepared: PreparedFit, most_rows: int) -> "Leftover":

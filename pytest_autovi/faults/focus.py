@@ -225,12 +225,12 @@ def _too_narrow(
     """Robust standard errors against the stated ones: by each way's clusters, or by row."""
     scores, stated = estimates.scores(places), estimates.stated_errors()[places]
     shares = np.square(estimates.design.influence(places))
+    sizes = np.square(estimates.errors) / (1 - estimates.leverage)
     for way in ways:
         squares, weights = (
             np.square(costs.cluster_sums(scores, way)),
             costs.cluster_sums(shares, way),
         )
-        sizes = np.square(estimates.errors) / (1 - estimates.leverage)
         for column, k in enumerate(places):
             ratio = float(squares[:, column].sum() / stated[column] ** 2)
             p_value = _p_of_ratio(ratio, weights[:, column], sizes if way is None else None)

@@ -1,4 +1,4 @@
-"""lifelines' Cox and accelerated-failure-time models., with the frame of their fit."""
+"""lifelines' Cox and accelerated-failure-time models, with the frame of their fit."""
 
 from typing import Any
 
